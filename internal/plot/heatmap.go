@@ -1,0 +1,245 @@
+package plot
+
+import (
+	"fmt"
+	"math"
+	"slices"
+)
+
+const (
+	cellWidth    = 1.44
+	thinnestRow  = 0.48 // still seen in print: 1,024 of them fit an A4 page
+	mostHeatRows = 1024 // at the default height
+	hostBarWidth = 2.4
+)
+
+// A heatMap shows means by time and series. The two panels beside it keep the
+// extremes: the upper one tells when a spike was, the right one where.
+type heatMap struct {
+	*sheet
+	cells, fleet, side, bar box
+	perRow                  int // series in a row of cells
+	valueTicks              []float64
+	times                   timeAxis
+}
+
+func placeHeatMap(s *sheet) (chart, bool) {
+	s.addKey(slices.Concat([]keyItem{
+		{text: "mean", sample: lineSample(s.boldLine())},
+		{text: "min–max", sample: envelopeSample},
+		{text: "no data", sample: func(p painter, b box) { p.fill(faintInk, b.outline()...) }},
+	}, s.limitKey(), s.phaseKey()))
+
+	c := &heatMap{sheet: s}
+	n := len(s.Series)
+	// The note depends on the rows and the rows on its height, so it gets the
+	// room of its longest form.
+	c.perRow = n
+	noteRoom, noteTop := s.width-2*s.margin, s.top-0.4*s.em
+	noteLines := len(s.faint().wrap(clean(c.note()), noteRoom, 8))
+	s.top += float64(noteLines)*leading*s.em + 0.3*s.em
+
+	top, between := s.top+s.rulerHeight()+0.3*s.em, 1.2*s.em
+	fleetHeight := min(0.17*s.width, 9*s.em)
+	if s.height == 0 {
+		rows := float64(n) * 1.15 * s.em
+		if rows > 0.9*s.width {
+			rows = min(max(float64(min(n, mostHeatRows))*thinnestRow, 0.6*s.width), s.width)
+		}
+		s.height = math.Ceil(top + fleetHeight + between + rows + s.timeAxisHeight())
+	}
+	bottom := s.height - s.timeAxisHeight()
+	fleetHeight = min(fleetHeight, 0.3*(bottom-top))
+	if fleetHeight < 3*s.em+4*(s.em-6) {
+		return nil, false
+	}
+	c.perRow = ceilDiv(n, int((bottom-top-fleetHeight-between)/thinnestRow))
+	c.valueTicks = s.values.ticks(fleetHeight, 1.5*s.em)
+
+	numbers := widestNumber(s.plain(), c.valueTicks)
+	names := c.widestName(c.namesHosts((bottom - top - fleetHeight - between) / float64(n)))
+	left := s.margin + s.sideTitleWidth() + max(numbers, min(names, 0.2*s.width)+hostBarWidth) + tickRoom
+	sideLeft := s.width - s.margin - max(0.1*s.width, numbers+tickRoom+2.6*s.em)
+	c.fleet = box{left, top, sideLeft - 1.5*s.em, top + fleetHeight}
+	c.cells = box{left, c.fleet.bottom + between, c.fleet.right, bottom}
+	c.side = box{sideLeft, c.cells.top, s.width - s.margin, bottom}
+	c.bar = box{sideLeft, top, sideLeft + s.em, c.fleet.bottom}
+	if c.cells.width() < s.narrowestPanel() {
+		return nil, false
+	}
+	c.times = s.newTimeAxis(c.cells.width())
+
+	top, s.top = s.top, noteTop
+	s.addParagraph(s.faint(), c.note(), noteRoom, noteLines)
+	s.top = top
+	return c, true
+}
+
+// note says what a cell shows.
+func (c *heatMap) note() string {
+	noun := c.noun()
+	cell := fmt.Sprintf("one %s’s mean", noun)
+	if c.perRow > 1 {
+		cell = fmt.Sprintf("of a row’s %s, the mean farthest from that of all", counted(c.perRow, noun))
+	}
+	return fmt.Sprintf("Cells: %s. Peaks show above (all %ss) and on the right (each row).", cell, noun)
+}
+
+// namesHosts reports whether rows of this height go by their hosts' names.
+func (c *heatMap) namesHosts(rowHeight float64) bool {
+	return rowHeight < 1.1*c.em && c.severalHosts()
+}
+
+func (c *heatMap) widestName(hosts bool) (width float64) {
+	// Measuring thousands of names is slow, and one that is missed is shortened.
+	longest := slices.MaxFunc(c.Series, func(a, b Series) int { return len(a.name(hosts)) - len(b.name(hosts)) })
+	for i := 0; i < len(c.Series); i += ceilDiv(len(c.Series), 128) {
+		width = max(width, c.plain().width(clean(c.Series[i].name(hosts))))
+	}
+	return max(width, c.plain().width(clean(longest.name(hosts)))) + 0.1
+}
+
+func (s Series) name(host bool) string {
+	if host {
+		return s.Host
+	}
+	return s.Label
+}
+
+// y is where the series with this index starts.
+func (c *heatMap) y(index int) float64 {
+	slots := ceilDiv(len(c.Series), c.perRow) * c.perRow
+	return c.cells.top + c.cells.height()*float64(index)/float64(slots)
+}
+
+func (c *heatMap) paint(p painter) {
+	columns := int(c.cells.width() / cellWidth)
+	if c.Start == c.End {
+		columns = 1
+	}
+	grid := c.newHeatGrid(columns, c.perRow)
+	p.picture(c.cells, grid.image(c.values))
+	c.paintColourBar(p)
+	frame := box{c.cells.left - hairline/2, c.cells.top - hairline/2, c.cells.right + hairline/2, c.cells.bottom + hairline/2}
+	p.fill(faintInk, frame.outline()...)
+	c.paintTimeTicks(p, c.cells, c.times, true)
+	c.paintTimeTitle(p, c.cells.left, c.cells.right)
+	c.paintRowNames(p)
+	c.paintFleet(p, grid.fleetTrace(c.fleet.width()))
+	c.paintSide(p, grid.rows)
+	c.paintHeading(p)
+}
+
+func (c *heatMap) paintFleet(p painter, t trace) {
+	ruler := c.newPhaseRuler(c.times)
+	c.paintRuler(p, ruler, c.fleet.left, c.fleet.right)
+	c.paintValueTicks(p, c.fleet, c.valueTicks, true)
+	c.paintTimeTicks(p, c.fleet, c.times, false)
+	c.paintSideTitle(p, c.Quantity, c.Unit, c.fleet.top-0.6*c.em, c.fleet.bottom+0.6*c.em)
+	if len(t) == 0 {
+		c.paintGrid(p, c.fleet, nil)
+		c.paintNoData(p, c.fleet)
+		return
+	}
+	c.paintGrid(p, c.fleet, c.valueTicks)
+	c.paintTrace(p, c.fleet, t, false)
+	p.fill(phaseInk, verticals(c.fleet, ruler.lines)...)
+	previous := math.Inf(1)
+	for _, limit := range c.limits() {
+		if y := c.values.y(c.fleet, limit); previous-y > hairline {
+			paintLimit(p, c.fleet, y)
+			previous = y
+		}
+	}
+}
+
+func (c *heatMap) paintColourBar(p painter) {
+	p.picture(c.bar, colourBar())
+	right := c.bar.right + tickRoom
+	for _, v := range c.valueTicks {
+		y := c.values.y(c.bar, v)
+		p.fill(faintInk, horizontal(c.bar.right, c.bar.right+tickLength, y))
+		p.text(label{style: c.plain(), text: formatNumber(v), at: point{right, y + capHeight*c.em/2}})
+	}
+	at := point{right + widestNumber(c.plain(), c.valueTicks) + 1.3*c.em, (c.bar.top + c.bar.bottom) / 2}
+	p.text(label{style: c.plain(), text: c.plain().shorten(clean(c.Unit), c.bar.height()), at: at, align: alignCentre, upwards: true})
+}
+
+// paintSide draws each row's range and mean over the whole window.
+func (c *heatMap) paintSide(p painter, rows []summary) {
+	x := func(v float64) float64 { return c.side.left + c.values.share(v)*c.side.width() }
+	var ranges, means []box
+	for i, row := range rows {
+		if !row.empty() {
+			top, bottom, pen := c.y(i*c.perRow), c.y((i+1)*c.perRow), c.boldLine().pen
+			ranges = append(ranges, box{x(row.min), top, x(row.max), bottom})
+			means = append(means, box{x(row.mean()) - pen/2, top, x(row.mean()) + pen/2, bottom})
+		}
+	}
+	p.fill(faintInk, vertical(c.side.left, c.side.top, c.side.bottom), horizontal(c.side.left, c.side.right, c.side.bottom+hairline/2))
+	p.fill(envelopeInk, ranges...)
+	p.fill(lineInk, means...)
+
+	// There is room for zero and one more number.
+	axis := timeAxis{width: c.side.width()}
+	for _, v := range []float64{slices.Min(c.valueTicks), slices.Max(c.valueTicks)} {
+		axis.ticks = append(axis.ticks, timeTick{x(v) - c.side.left, [2]string{formatNumber(v)}})
+	}
+	if !c.labelsApart(axis, 0, 0.3*c.em) {
+		axis.ticks = axis.ticks[1:]
+	}
+	c.paintTimeTicks(p, c.side, axis, true)
+	at := point{(c.side.left + c.side.right) / 2, c.height - c.margin - 0.2*c.em}
+	p.text(label{style: c.plain(), text: c.plain().shorten(clean(c.Unit), c.side.width()), at: at, align: alignCentre})
+}
+
+// paintRowNames brackets each host's rows and names as many rows or hosts as fit.
+func (c *heatMap) paintRowNames(p painter) {
+	var hosts, named []int // indexes at which a group starts, then the end
+	for i, s := range c.Series {
+		if i == 0 || s.Host != c.Series[i-1].Host {
+			hosts = append(hosts, i)
+		}
+		named = append(named, i)
+	}
+	title := counted(len(c.Series), c.noun())
+	if len(hosts) > 1 {
+		title += " on " + counted(len(hosts), "host")
+	}
+	if c.plain().width(clean(title)) > c.cells.height()-c.em {
+		title = counted(len(c.Series), c.noun())
+	}
+	c.paintSideTitle(p, title, "", c.cells.top+c.em/2, c.cells.bottom-c.em/2)
+	hosts, named = append(hosts, len(c.Series)), append(named, len(c.Series))
+
+	edge := c.cells.left - hostBarWidth - hairline
+	if len(hosts) > 2 && c.cells.height()/float64(len(hosts)) > 2*thinnestRow {
+		var bars [2][]box
+		for i, start := range hosts[:len(hosts)-1] {
+			bars[i%2] = append(bars[i%2], box{edge, c.y(start), c.cells.left - hairline, c.y(hosts[i+1])})
+		}
+		p.fill(faintInk, bars[0]...)
+		p.fill(othersInk, bars[1]...)
+	}
+
+	byHost := c.namesHosts(c.cells.height() / float64(len(c.Series)))
+	if byHost {
+		named = hosts
+	}
+	right := c.cells.left - hostBarWidth - tickRoom
+	room := right - c.margin - c.sideTitleWidth()
+	free, spacing := c.cells.top-c.em, 1.1*c.em
+	if c.cells.height()/float64(len(named)-1) < spacing {
+		spacing = 1.6 * c.em // a selection reads better with more air
+	}
+	var marks []box
+	for i, start := range named[:len(named)-1] {
+		if y := (c.y(start) + c.y(named[i+1])) / 2; y >= free {
+			text := c.plain().shorten(clean(c.Series[start].name(byHost)), room)
+			p.text(label{style: c.plain(), text: text, at: point{right, y + capHeight*c.em/2}, align: alignRight})
+			marks = append(marks, horizontal(edge-tickLength+hairline, c.cells.left, y))
+			free = y + spacing - 0.01
+		}
+	}
+	p.fill(faintInk, marks...)
+}

@@ -1,0 +1,99 @@
+package plot
+
+// A phaseRuler is the row above a panel that marks and names the phases.
+type phaseRuler struct {
+	marks []float64 // every boundary that can be told from the one before
+	lines []float64 // those that also run through the panels
+	names []label   // at.x counts from the panel's left edge
+}
+
+// hasPhases reports whether a phase is named in the window or starts in it.
+func (f *Figure) hasPhases() bool {
+	for i, phase := range f.Phases {
+		if phase.Start <= f.End && f.phaseEnd(i) >= f.Start && (phase.Name != "" || phase.Start > f.Start) {
+			return true
+		}
+	}
+	return false
+}
+
+func (f *Figure) phaseEnd(i int) int64 {
+	if i+1 < len(f.Phases) {
+		return f.Phases[i+1].Start - 1
+	}
+	return f.End
+}
+
+func (f *Figure) phaseKey() []keyItem {
+	if !f.hasPhases() {
+		return nil
+	}
+	return []keyItem{{text: "phases", sample: func(p painter, b box) {
+		p.fill(gridInk, b)
+		p.fill(faintInk, vertical(b.left+b.width()/3, b.top, b.bottom))
+	}}}
+}
+
+// rulerHeight includes the space under the ruler.
+func (s *sheet) rulerHeight() float64 {
+	if !s.hasPhases() {
+		return 0
+	}
+	return 1.6 * s.em
+}
+
+func (s *sheet) newPhaseRuler(a timeAxis) (r phaseRuler) {
+	const closestMarks, padding = 2 * hairline, 2
+	var besideLong []float64
+	previous := 0.0
+	for i, phase := range s.Phases {
+		if phase.Start > s.End || s.phaseEnd(i) < s.Start {
+			continue
+		}
+		left, right := a.x(phase.Start), a.x(s.phaseEnd(i))
+		if s.Start == s.End {
+			left, right = 0, a.width
+		}
+		if phase.Start > s.Start {
+			if len(r.marks) == 0 || left-r.marks[len(r.marks)-1] >= closestMarks {
+				r.marks = append(r.marks, left)
+			}
+			if max(left-previous, right-left) > 3*s.em {
+				besideLong = append(besideLong, left)
+			}
+		}
+		previous = left
+		if room := right - left - 2*padding; room > s.em/2 {
+			name := clean(phase.Name)
+			if text := s.plain().shorten(name, room); text != "" && (text == name || room > 4*s.em) {
+				r.names = append(r.names, label{style: s.plain(), text: text, at: point{x: left + padding}})
+			}
+		}
+	}
+	// A thicket of lines would hide the data.
+	if r.lines = r.marks; float64(len(r.marks)) > a.width/s.em {
+		r.lines = besideLong
+	}
+	return r
+}
+
+// paintRuler draws the ruler at the top of the room below the heading.
+func (s *sheet) paintRuler(p painter, r phaseRuler, left, right float64) {
+	if !s.hasPhases() {
+		return
+	}
+	area := box{left, s.top, right, s.top + 1.3*s.em}
+	p.fill(gridInk, area)
+	p.fill(faintInk, verticals(area, r.marks)...)
+	for _, name := range r.names {
+		name.at = point{left + name.at.x, area.top + 0.95*s.em}
+		p.text(name)
+	}
+}
+
+func verticals(area box, xs []float64) (lines []box) {
+	for _, x := range xs {
+		lines = append(lines, vertical(area.left+x, area.top, area.bottom))
+	}
+	return lines
+}

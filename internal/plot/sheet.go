@@ -1,0 +1,114 @@
+package plot
+
+// A sheet is the page of a figure: what strips and heat maps have in common.
+type sheet struct {
+	*Figure
+	width, height float64 // height is zero until chosen, if the user left it open
+	em            float64 // the size of ordinary text
+	margin        float64
+	values        valueScale
+
+	labels []label
+	badge  box // behind the word for simulated data
+	key    []keyItem
+	top    float64 // where the room below the heading starts
+}
+
+// A keyItem explains one kind of mark.
+type keyItem struct {
+	text   string
+	sample func(painter, box)
+	area   box // of the sample
+}
+
+func newSheet(f *Figure, width, height, em float64) *sheet {
+	s := &sheet{Figure: f, width: width, height: height, em: em, margin: 0.7 * em, values: newValueScale(f)}
+	s.top = s.margin
+	room := width - 2*s.margin
+
+	title, titleRoom := style{1.3 * em, true, textInk}, room
+	if f.Simulated {
+		const words = "SIMULATED DATA"
+		st := style{em, true, white}
+		s.badge = box{width - s.margin - st.width(words) - em, s.top, width - s.margin, s.top + 1.55*em}
+		at := point{(s.badge.left + s.badge.right) / 2, s.top + (s.badge.height()+capHeight*em)/2}
+		s.labels = append(s.labels, label{style: st, text: words, at: at, align: alignCentre})
+		titleRoom -= s.badge.width() + em
+	}
+	s.addParagraph(title, f.Title, titleRoom, 3)
+	s.top = max(s.top, s.badge.bottom)
+	s.addParagraph(s.faint(), f.Subtitle, room, 3)
+	return s
+}
+
+func (s *sheet) page() box    { return box{0, 0, s.width, s.height} }
+func (s *sheet) plain() style { return style{s.em, false, textInk} }
+func (s *sheet) faint() style { return style{s.em, false, faintInk} }
+
+func (s *sheet) addParagraph(st style, text string, room float64, mostLines int) {
+	for _, line := range st.wrap(clean(text), room, mostLines) {
+		s.labels = append(s.labels, label{style: st, text: line, at: point{s.margin, s.top + 0.95*st.size}})
+		s.top += leading * st.size
+	}
+}
+
+// addKey sets the items in rows under the heading.
+func (s *sheet) addKey(items []keyItem) {
+	sampleWidth, right := 2*s.em, s.width-s.margin
+	indent := sampleWidth + 0.4*s.em
+	x := s.margin
+	s.top += 0.3 * s.em
+	for _, item := range items {
+		text := s.plain().shorten(clean(item.text), right-s.margin-indent)
+		width := indent + s.plain().width(text)
+		if x > s.margin && x+width > right {
+			x, s.top = s.margin, s.top+leading*s.em
+		}
+		baseline := s.top + 0.95*s.em
+		item.area = box{x, baseline - capHeight*s.em, x + sampleWidth, baseline}
+		s.key = append(s.key, item)
+		s.labels = append(s.labels, label{style: s.plain(), text: text, at: point{x + indent, baseline}})
+		x += width + 1.2*s.em
+	}
+	s.top += (leading + 0.5) * s.em
+}
+
+func (s *sheet) paintHeading(p painter) {
+	if s.Simulated {
+		p.fill(warningInk, s.badge)
+	}
+	for _, l := range s.labels {
+		p.text(l)
+	}
+	for _, item := range s.key {
+		item.sample(p, item.area)
+	}
+}
+
+// sideTitleWidth is the room that paintSideTitle takes beside the margin.
+func (s *sheet) sideTitleWidth() float64 { return 1.6 * s.em }
+
+// paintSideTitle names a vertical axis. The unit is the last thing to be cut.
+func (s *sheet) paintSideTitle(p painter, name, unit string, top, bottom float64) {
+	st, room := s.plain(), bottom-top
+	name, unit = clean(name), clean(unit)
+	text := st.shorten(name, room)
+	if unit != "" {
+		text = st.shorten(unit, room)
+		suffix := " (" + unit + ")"
+		if rest := room - st.width(suffix); name != "" && rest >= min(st.width(name), 8*s.em) {
+			text = st.shorten(name, rest) + suffix
+		}
+	}
+	p.text(label{style: st, text: text, at: point{s.margin + 0.85*s.em, (top + bottom) / 2}, align: alignCentre, upwards: true})
+}
+
+func lineSample(r ribbon) func(painter, box) {
+	return func(p painter, b box) {
+		y := (b.top + b.bottom) / 2
+		r.runs = [][]rib{{{b.left + r.pen/2, y, y}, {b.right - r.pen/2, y, y}}}
+		p.ribbon(r)
+	}
+}
+
+func envelopeSample(p painter, b box) { p.fill(envelopeInk, b) }

@@ -1,0 +1,174 @@
+package plot
+
+import (
+	"math"
+	"slices"
+	"strings"
+)
+
+const stripsPerColumn = 8
+
+// strips is a panel for each series, in columns, all on the same two scales.
+type strips struct {
+	*sheet
+	rows       int
+	panels     []box
+	valueTicks []float64
+	times      timeAxis
+}
+
+// stripsWidth is the default width in inches.
+func stripsWidth(series int) float64 {
+	return pageWidth + 1.5*float64(max(ceilDiv(series, stripsPerColumn)-2, 0))
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+func placeStrips(s *sheet) (chart, bool) {
+	key := []keyItem{{text: "readings", sample: lineSample(s.boldLine())}}
+	if !s.fewReadings() {
+		key[0].text = "mean"
+		key = append(key, keyItem{text: "min–max", sample: envelopeSample})
+	}
+	if n := len(s.Series); n > 1 {
+		text := "other " + s.noun()
+		if n > 2 {
+			text += "s"
+		}
+		key = append(key, keyItem{text: text, sample: lineSample(s.greyLine())})
+	}
+	s.addKey(slices.Concat(key, s.limitKey(), s.phaseKey()))
+
+	// A narrow page takes fewer columns than usual, and a low one more.
+	columns := min(ceilDiv(len(s.Series), stripsPerColumn), max(int(s.width/(16*s.em)), 1))
+	for ; columns <= len(s.Series); columns++ {
+		if c, ok := arrangeStrips(s, ceilDiv(len(s.Series), columns)); ok {
+			return c, true
+		}
+	}
+	return nil, false
+}
+
+// fewReadings reports whether every point is one reading, far enough from the
+// next to get a dot of its own.
+func (f *Figure) fewReadings() bool {
+	for _, s := range f.Series {
+		for i, p := range s.Points {
+			if p.From != p.To || p.Min != p.Max || i > 0 && p.From-s.Points[i-1].To <= (f.End-f.Start)/32 {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func arrangeStrips(s *sheet, rows int) (*strips, bool) {
+	nameHeight, top := 1.65*s.em, s.top+s.rulerHeight()-0.3*s.em
+	height := s.height
+	if height == 0 {
+		panel := max(min(0.36*s.width, 20*s.em)/math.Pow(float64(rows), 0.75), 3.2*s.em)
+		height = math.Ceil(top + float64(rows)*(nameHeight+panel) + s.timeAxisHeight())
+	}
+	pitch := (height - top - s.timeAxisHeight()) / float64(rows)
+	panelHeight := pitch - nameHeight
+	// Smaller type is better than cramped panels, until it can shrink no more.
+	if panelHeight < 2*s.em+4*(s.em-6) {
+		return nil, false
+	}
+
+	c := &strips{sheet: s, rows: rows}
+	c.valueTicks = s.values.ticks(panelHeight, max(1.3*s.em, panelHeight/5.5))
+	columns, gutter := float64(ceilDiv(len(s.Series), rows)), 1.7*s.em
+	left := s.margin + s.sideTitleWidth() + widestNumber(s.plain(), c.valueTicks) + tickRoom
+	width := (s.width - s.margin - left - (columns-1)*gutter) / columns
+	if width < s.narrowestPanel() {
+		return nil, false
+	}
+	for i := range s.Series {
+		x, y := left+float64(i/rows)*(width+gutter), top+float64(i%rows)*pitch+nameHeight
+		c.panels = append(c.panels, box{x, y, x + width, y + panelHeight})
+	}
+	s.height, c.times = height, s.newTimeAxis(width)
+	return c, true
+}
+
+func (c *strips) paint(p painter) {
+	ruler := c.newPhaseRuler(c.times)
+	traces := make([]trace, len(c.Series))
+	var withData []box
+	for i, s := range c.Series {
+		if traces[i] = c.newTrace(s.Points, c.times); len(traces[i]) > 0 {
+			withData = append(withData, c.panels[i])
+		}
+	}
+	// A series' bold line covers its grey one, so all share one backdrop.
+	if len(withData) > 0 {
+		p.repeat(withData, func() { c.paintBackdrop(p, withData[0], ruler, traces) })
+	}
+
+	dotted := c.fewReadings()
+	for i, s := range c.Series {
+		area := c.panels[i]
+		c.paintValueTicks(p, area, c.valueTicks, i < c.rows)
+		c.paintTimeTicks(p, area, c.times, i%c.rows == c.rows-1 || i == len(c.Series)-1)
+		c.paintName(p, area, s)
+		if i%c.rows == 0 {
+			c.paintRuler(p, ruler, area.left, area.right)
+		}
+		if len(traces[i]) == 0 {
+			c.paintGrid(p, area, nil)
+			c.paintNoData(p, area)
+			continue
+		}
+		c.paintTrace(p, area, traces[i], dotted)
+		if s.hasLimit() {
+			paintLimit(p, area, c.values.y(area, s.Limit))
+		}
+	}
+	c.paintHeading(p)
+	c.paintSideTitle(p, c.Quantity, c.Unit, c.panels[0].top-c.em, c.panels[c.rows-1].bottom+c.em)
+	c.paintTimeTitle(p, c.panels[0].left, c.width-c.margin)
+}
+
+func (c *strips) paintBackdrop(p painter, area box, ruler phaseRuler, traces []trace) {
+	c.paintGrid(p, area, c.valueTicks)
+	if len(traces) > 1 {
+		others := c.greyLine()
+		for _, t := range traces {
+			others.runs = append(others.runs, t.means(area, c.values)...)
+		}
+		p.ribbon(others)
+	}
+	p.fill(phaseInk, verticals(area, ruler.lines)...)
+}
+
+func (s *sheet) paintNoData(p painter, area box) {
+	at := point{(area.left + area.right) / 2, (area.top + area.bottom + capHeight*s.em) / 2}
+	p.text(label{style: s.faint(), text: "no data", at: at, align: alignCentre})
+}
+
+// paintName writes the label above a panel and, where they differ between
+// series and there is room, its limit and host.
+func (c *strips) paintName(p painter, area box, s Series) {
+	bold := style{c.em, true, textInk}
+	left, right, baseline := area.left, area.right, area.top-0.35*c.em
+	name := bold.shorten(clean(s.Label), area.width())
+	p.text(label{style: bold, text: name, at: point{left, baseline}})
+	left += bold.width(name) + 0.6*c.em
+
+	if s.hasLimit() && len(c.limits()) > 1 {
+		st := style{c.em, false, warningInk}
+		if text := c.limitText(s.Limit); st.width(text) <= right-left {
+			p.text(label{style: st, text: text, at: point{right, baseline}, align: alignRight})
+			right -= st.width(text) + 0.6*c.em
+		}
+	}
+	host := clean(s.Host)
+	if c.severalHosts() && !strings.Contains(name, host) && right-left >= min(c.faint().width(host), 6*c.em) {
+		p.text(label{style: c.faint(), text: c.faint().shorten(host, right-left), at: point{left, baseline}})
+	}
+}
+
+func (f *Figure) severalHosts() bool {
+	return slices.ContainsFunc(f.Series, func(s Series) bool { return s.Host != f.Series[0].Host })
+}

@@ -1,0 +1,127 @@
+package plot
+
+// traceColumn is the width within which points are merged: finer than the
+// pen, so nothing visible is lost and jagged data stays cheap in every format.
+const traceColumn = 0.72
+
+// A summary is the extremes and the weighted mean of some points.
+type summary struct{ min, max, sum, weight float64 }
+
+func (s *summary) add(low, mean, high, weight float64) {
+	if s.empty() {
+		s.min, s.max = low, high
+	}
+	s.min, s.max = min(s.min, low), max(s.max, high)
+	s.sum += mean * weight
+	s.weight += weight
+}
+
+func (s summary) empty() bool { return s.weight == 0 }
+
+// mean is held within the extremes, which rounding could leave.
+func (s summary) mean() float64 { return min(max(s.sum/s.weight, s.min), s.max) }
+
+// reach is the time that a point stands for: its own, and half the way to each
+// neighbour that no gap parts from it.
+func reach(points []Point, i int) (from, to int64) {
+	p := points[i]
+	from, to = p.From, p.To
+	if i > 0 && !p.AfterGap {
+		from -= max(p.From-points[i-1].To, 0) / 2
+	}
+	if i+1 < len(points) && !points[i+1].AfterGap {
+		to += max(points[i+1].From-p.To, 0) / 2
+	}
+	return from, to
+}
+
+// A trace is a series at the resolution of a panel: unbroken runs of knots.
+type trace [][]knot
+
+type knot struct {
+	x float64
+	summary
+}
+
+func (f *Figure) newTrace(points []Point, a timeAxis) (t trace) {
+	var run []knot
+	column := -1 // of the run's last knot, while more points may join it
+	lastX, gap := 0.0, false
+	for i, p := range points {
+		if gap = gap || p.AfterGap; !f.shows(p) {
+			continue
+		}
+		// Spans that overlap must not turn the line backwards.
+		left := max(a.x(p.From), lastX)
+		right := max(a.x(p.To), left)
+		middle, wide := (left+right)/2, right-left > traceColumn
+		from, to := reach(points, i)
+		weight := float64(max(to-from, 1))
+
+		if !wide && int(middle/traceColumn) == column {
+			k := &run[len(run)-1]
+			k.add(p.Min, p.Mean, p.Max, weight)
+			k.x += (middle - k.x) * weight / k.weight
+			lastX, gap = k.x, false
+			continue
+		}
+		if gap && len(run) > 0 {
+			t, run = append(t, run), nil
+		}
+		var s summary
+		s.add(p.Min, p.Mean, p.Max, 1)
+		if wide {
+			run, column = append(run, knot{left, s}, knot{right, s}), -1
+		} else {
+			s.sum, s.weight = p.Mean*weight, weight
+			run, column = append(run, knot{middle, s}), int(middle/traceColumn)
+		}
+		lastX, gap = run[len(run)-1].x, false
+	}
+	if len(run) > 0 {
+		t = append(t, run)
+	}
+	return t
+}
+
+func (t trace) ribs(area box, v valueScale, edges func(summary) (low, high float64)) [][]rib {
+	runs := make([][]rib, len(t))
+	for i, run := range t {
+		runs[i] = make([]rib, len(run))
+		for j, k := range run {
+			low, high := edges(k.summary)
+			runs[i][j] = rib{area.left + k.x, v.y(area, high), v.y(area, low)}
+		}
+	}
+	return runs
+}
+
+func (t trace) means(area box, v valueScale) [][]rib {
+	return t.ribs(area, v, func(s summary) (float64, float64) { return s.mean(), s.mean() })
+}
+
+func (s *sheet) boldLine() ribbon { return ribbon{pen: 0.125 * s.em, ink: lineInk} }
+func (s *sheet) greyLine() ribbon { return ribbon{pen: 0.5, ink: othersInk} }
+
+// paintTrace draws the mean over its envelope. A run too short to be seen as a
+// line gets a dot, and so does every knot if dotted.
+func (s *sheet) paintTrace(p painter, area box, t trace, dotted bool) {
+	// The pen keeps a spike as wide at its tip as at its foot.
+	envelope := ribbon{pen: 0.7, ink: envelopeInk}
+	envelope.runs = t.ribs(area, s.values, func(s summary) (float64, float64) { return s.min, s.max })
+	p.ribbon(envelope)
+
+	line := s.boldLine()
+	line.runs = t.means(area, s.values)
+	p.ribbon(line)
+
+	dots := ribbon{pen: 2.8 * line.pen, ink: lineInk}
+	for _, run := range line.runs {
+		if dotted || run[len(run)-1].x-run[0].x < line.pen {
+			for i := range run {
+				dots.runs = append(dots.runs, run[i:i+1])
+			}
+		}
+	}
+	p.ribbon(dots)
+}
