@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// Metric is one quantity with a column of its own.
+// Metric is one quantity with a column of its own. Its cell is the mean of
+// the readings within the row's span.
 type Metric struct {
 	Name       string   // as typed after --metrics and --plot
 	Aliases    []string // other tools' names for it
@@ -16,12 +17,72 @@ type Metric struct {
 	Label      string   // its name on a figure
 	Unit       string   // as printed on an axis
 	PerProcess bool     // the cell is the row's process's, not the whole GPU's
+	Always     bool     // in every log, asked for or not
+	Source     Source
 }
+
+// Source says where NVML keeps a metric.
+type Source struct {
+	Call    Call
+	ID      uint32  // the sensor, clock, counter, field or GPM metric, by its number in nvml.h
+	Scope   uint32  // a field's scope
+	Divisor float64 // from NVML's unit to the column's; 0 if they are the same
+	Rate    bool    // NVML counts upwards, and the column is the rise per second
+}
+
+// Call is the C name of an NVML function.
+type Call string
+
+// The functions that a Source can name.
+const (
+	Temperature       Call = "nvmlDeviceGetTemperature"
+	Clock             Call = "nvmlDeviceGetClockInfo"
+	ApplicationClock  Call = "nvmlDeviceGetApplicationsClock"
+	FanSpeed          Call = "nvmlDeviceGetFanSpeed"
+	FreeMemory        Call = "nvmlDeviceGetMemoryInfo"
+	MemoryUtilization Call = "nvmlDeviceGetUtilizationRates"
+	PCIe              Call = "nvmlDeviceGetPcieThroughput"
+	Field             Call = "nvmlDeviceGetFieldValues"
+	ProcessSM         Call = "nvmlDeviceGetProcessUtilization"
+	GPM               Call = "nvmlGpmMetricsGet"
+)
+
+const allLinks = 0xFFFFFFFF
 
 // All lists every metric, in the order of their columns.
 var All = []Metric{
-	{Name: "temperature", Aliases: []string{"temp"}, Column: "temperature_C", Label: "Temperature", Unit: "°C"},
-	{Name: "clock_sm", Column: "clock_sm_MHz", Label: "SM clock", Unit: "MHz"},
+	{Name: "temperature", Aliases: []string{"temp"}, Column: "temperature_C", Label: "Temperature", Unit: "°C", Always: true, Source: Source{Call: Temperature}},
+	{Name: "clock_sm", Column: "clock_sm_MHz", Label: "SM clock", Unit: "MHz", Always: true, Source: Source{Call: Clock, ID: 1}},
+	{Name: "clock_mem", Column: "clock_mem_MHz", Label: "Memory clock", Unit: "MHz", Source: Source{Call: Clock, ID: 2}},
+	{Name: "freq_graphics", Column: "app_clock_graphics_MHz", Label: "Graphics application clock", Unit: "MHz", Source: Source{Call: ApplicationClock}},
+	{Name: "freq_sm", Column: "app_clock_sm_MHz", Label: "SM application clock", Unit: "MHz", Source: Source{Call: ApplicationClock, ID: 1}},
+	{Name: "freq_mem", Column: "app_clock_mem_MHz", Label: "Memory application clock", Unit: "MHz", Source: Source{Call: ApplicationClock, ID: 2}},
+	{Name: "fan_speed", Column: "fan_speed_percent", Label: "Fan speed", Unit: "%", Source: Source{Call: FanSpeed}},
+	{Name: "mem_free", Column: "gpu_memory_free_MiB", Label: "Free memory", Unit: "MiB", Source: Source{Call: FreeMemory}},
+	{Name: "utilization_mem", Column: "memory_util_percent", Label: "Memory utilisation", Unit: "%", Source: Source{Call: MemoryUtilization}},
+	{Name: "gpu_power_instant", Column: "gpu_power_instant_W", Label: "Instant GPU power", Unit: "W", Source: Source{Call: Field, ID: 186, Divisor: 1000}},
+	{Name: "module_power_instant", Column: "module_power_instant_W", Label: "Instant module power", Unit: "W", Source: Source{Call: Field, ID: 186, Scope: 1, Divisor: 1000}},
+	{Name: "pcie_send", Column: "pcie_send_KB_per_s", Label: "PCIe sent", Unit: "KB/s", Source: Source{Call: PCIe}},
+	{Name: "pcie_recv", Column: "pcie_recv_KB_per_s", Label: "PCIe received", Unit: "KB/s", Source: Source{Call: PCIe, ID: 1}},
+	{Name: "nvlink_send", Column: "nvlink_send_MiB_per_s", Label: "NVLink sent", Unit: "MiB/s", Source: Source{Call: Field, ID: 138, Scope: allLinks, Divisor: 1024, Rate: true}},
+	{Name: "nvlink_recv", Column: "nvlink_recv_MiB_per_s", Label: "NVLink received", Unit: "MiB/s", Source: Source{Call: Field, ID: 139, Scope: allLinks, Divisor: 1024, Rate: true}},
+	{Name: "process_sm", Column: "process_sm_percent", Label: "Process SM utilisation", Unit: "%", PerProcess: true, Source: Source{Call: ProcessSM}},
+
+	// The numeric aliases are DCGM's field ids.
+	{Name: "engine_active", Aliases: []string{"1001"}, Column: "engine_active_percent", Label: "Engine activity", Unit: "%", Source: Source{Call: GPM, ID: 1}},
+	{Name: "sm_active", Aliases: []string{"1002"}, Column: "sm_active_percent", Label: "SM activity", Unit: "%", Source: Source{Call: GPM, ID: 2}},
+	{Name: "sm_occupancy", Aliases: []string{"1003"}, Column: "sm_occupancy_percent", Label: "SM occupancy", Unit: "%", Source: Source{Call: GPM, ID: 3}},
+	{Name: "tensor_active", Aliases: []string{"1004"}, Column: "tensor_active_percent", Label: "Tensor activity", Unit: "%", Source: Source{Call: GPM, ID: 5}},
+	{Name: "dram_active", Aliases: []string{"1005"}, Column: "dram_active_percent", Label: "DRAM activity", Unit: "%", Source: Source{Call: GPM, ID: 10}},
+	{Name: "fp64_active", Aliases: []string{"1006"}, Column: "fp64_active_percent", Label: "FP64 activity", Unit: "%", Source: Source{Call: GPM, ID: 11}},
+	{Name: "fp32_active", Aliases: []string{"1007"}, Column: "fp32_active_percent", Label: "FP32 activity", Unit: "%", Source: Source{Call: GPM, ID: 12}},
+	{Name: "fp16_active", Aliases: []string{"1008"}, Column: "fp16_active_percent", Label: "FP16 activity", Unit: "%", Source: Source{Call: GPM, ID: 13}},
+	{Name: "gpm_pcie_send", Aliases: []string{"1009"}, Column: "gpm_pcie_send_MiB_per_s", Label: "PCIe sent (GPM)", Unit: "MiB/s", Source: Source{Call: GPM, ID: 20}},
+	{Name: "gpm_pcie_recv", Aliases: []string{"1010"}, Column: "gpm_pcie_recv_MiB_per_s", Label: "PCIe received (GPM)", Unit: "MiB/s", Source: Source{Call: GPM, ID: 21}},
+	{Name: "gpm_nvlink_send", Aliases: []string{"1011"}, Column: "gpm_nvlink_send_MiB_per_s", Label: "NVLink sent (GPM)", Unit: "MiB/s", Source: Source{Call: GPM, ID: 61}},
+	{Name: "gpm_nvlink_recv", Aliases: []string{"1012"}, Column: "gpm_nvlink_recv_MiB_per_s", Label: "NVLink received (GPM)", Unit: "MiB/s", Source: Source{Call: GPM, ID: 60}},
+	{Name: "tensor_imma_active", Aliases: []string{"1013"}, Column: "tensor_imma_active_percent", Label: "Integer tensor activity", Unit: "%", Source: Source{Call: GPM, ID: 9}},
+	{Name: "tensor_hmma_active", Aliases: []string{"1014"}, Column: "tensor_hmma_active_percent", Label: "Half-precision tensor activity", Unit: "%", Source: Source{Call: GPM, ID: 7}},
 }
 
 // Find returns the metric with this name, alias or column, in any letter case.

@@ -1,0 +1,132 @@
+// Package gpu is what the tracker needs to know of a node's GPUs. Its
+// subpackages read them from the driver or simulate them.
+//
+// Throughout, NaN is a value that is not known.
+package gpu
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"gputrack/internal/csvlog"
+)
+
+// Node is the GPUs that this process may read.
+type Node struct {
+	Driver   string // its version
+	Devices  []Device
+	Skipped  []error    // why each other GPU is not among them
+	Xids     <-chan Xid // nil if there will be none
+	HostPIDs bool       // the driver gives the host's PIDs even inside a container
+}
+
+// Device is a GPU, or one MIG instance of it.
+type Device interface {
+	Info() Info
+	// Read fills in r, which the caller has Reset. It may block for ever.
+	// Calls on one Device do not overlap.
+	Read(req Request, r *Reading)
+}
+
+// Info is what does not change while the tracker runs.
+type Info struct {
+	Index   int // NVML's, as nvidia-smi shows it
+	UUID    string
+	MIGUUID string // empty for a whole GPU
+	Name    string
+}
+
+// String names the device in a message.
+func (i Info) String() string {
+	if i.MIGUUID != "" {
+		return fmt.Sprintf("GPU %d (%.12s)", i.Index, i.MIGUUID)
+	}
+	return fmt.Sprintf("GPU %d", i.Index)
+}
+
+// Request says what a poll is to read beyond the cheap values.
+type Request struct {
+	At     time.Time
+	Energy bool // the energy counter and the power limit
+	Slow   bool // the metrics whose calls take milliseconds
+}
+
+// Reading is one poll of one device.
+type Reading struct {
+	Lost error // the device did not answer, and the measurements are void
+
+	Processes      []Process // each PID once
+	ProcessesKnown bool
+	MemoryMiB      float64
+	CapacityMiB    float64
+	PowerW         float64
+	PowerLimitW    float64
+	EnergyJ        float64
+	UtilPercent    float64
+	Throttle       csvlog.Throttle
+	ThrottleKnown  bool
+	Metrics        []float64 // in the order in which the node was given them
+
+	Samples []Sample  // new in the driver's buffers
+	Overrun bool      // the buffers had lost samples
+	Missing []Missing // only what this device has not reported before
+}
+
+// Reset makes everything unknown, and keeps the storage.
+func (r *Reading) Reset() {
+	nan := math.NaN()
+	*r = Reading{
+		MemoryMiB: nan, CapacityMiB: nan, PowerW: nan, PowerLimitW: nan, EnergyJ: nan, UtilPercent: nan,
+		Processes: r.Processes[:0], Metrics: r.Metrics, Samples: r.Samples[:0], Missing: r.Missing[:0],
+	}
+	for i := range r.Metrics {
+		r.Metrics[i] = nan
+	}
+}
+
+// Process is a compute process on a device.
+type Process struct {
+	PID       int
+	MemoryMiB float64
+	SMPercent float64
+}
+
+// Sample is a value from the driver's own buffers.
+type Sample struct {
+	At     time.Time
+	Metric string // a name that ends in the unit
+	Value  float64
+}
+
+// The metrics of samples, besides csvlog.SamplePower.
+const (
+	SampleUtil        = "util_percent"
+	SampleMemoryUtil  = "memory_util_percent"
+	SampleClockSM     = "clock_sm_MHz"
+	SampleClockMemory = "clock_mem_MHz"
+)
+
+// Missing is something that a device cannot tell.
+type Missing struct {
+	What string // a metric's name, or one of the names below
+	Why  string
+}
+
+// What can be missing, besides the names in package metric.
+const (
+	ProcessList   = "process_list"
+	ProcessMemory = "process_memory"
+	MPSClients    = "mps_clients"
+	EnergyCounter = "energy_counter"
+	PowerLimit    = "power_limit"
+	ThrottleState = "throttle_reasons"
+	XidEvents     = "xid_events"
+	BufferPrefix  = "buffered_" // and the samples' metric
+)
+
+// Xid is an error that the driver reported on a GPU.
+type Xid struct {
+	UUID string
+	Code uint64
+}

@@ -1,0 +1,22 @@
+// Package proc finds out from /proc who a GPU's processes are, and decides
+// which of them to track.
+package proc
+
+// ID tells a process from a later one with the same PID.
+type ID struct {
+	PID   int
+	Start uint64 // in clock ticks since boot
+}
+
+// Process is what is known of a process.
+type Process struct {
+	ID
+	Hidden     string // why nothing but its PID is known; empty if it was identified
+	Name       string // its comm
+	Executable string // the base name; empty for another user's process
+	UID        int
+	User       string
+	Job, Rank  string
+	InJob      bool // it belongs to the tracker's own batch job
+	InTree     bool // it is, or descends from, the process being followed
+}

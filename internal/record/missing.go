@@ -1,0 +1,105 @@
+package record
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gputrack/internal/gpu"
+	"gputrack/internal/metric"
+)
+
+// finding is something that the user counts on and that a GPU or port lacks.
+type finding struct{ where, what, why string }
+
+// Probe reads everything once, before there is a log, and returns a message
+// for whatever was asked for and cannot be read.
+func (r *Recorder) Probe() []string {
+	now, _ := r.Clock.Now()
+	for _, s := range r.series {
+		s.request = gpu.Request{At: now, Energy: !s.standby, Slow: !s.standby}
+		r.crew.start(s.worker)
+	}
+	if r.network != nil {
+		r.network.begin(tick{at: now, row: true})
+	}
+	r.crew.wait(probePatience)
+	for _, s := range r.series {
+		switch {
+		case s.standby:
+		case s.worker.busy:
+			r.findings = append(r.findings, finding{s.info.String(), "everything", "a call to the driver does not return"})
+		case s.reading.Lost != nil:
+			r.findings = append(r.findings, finding{s.info.String(), "everything", s.reading.Lost.Error()})
+		}
+	}
+	return r.takeFindings()
+}
+
+func (s *series) noteMissing(missing []gpu.Missing) {
+	if len(missing) == 0 {
+		return
+	}
+	s.missing = append(s.missing, missing...)
+	if s.introduced {
+		s.remarks.add(eventUnavailable, strings.Join(describeMissing(missing), "; "))
+	}
+	for _, m := range missing {
+		if !s.standby && s.r.countsOn(m.What) {
+			s.r.findings = append(s.r.findings, finding{s.info.String(), m.What, m.Why})
+		}
+	}
+}
+
+// countsOn tells what is worth a message from what only the log's note mentions.
+func (r *Recorder) countsOn(what string) bool {
+	switch what {
+	case metric.Memory, metric.Power, gpu.ProcessList, gpu.ProcessMemory:
+		return true
+	}
+	return r.Metrics.Asked[what] || strings.HasPrefix(what, gpu.BufferPrefix)
+}
+
+// describeMissing gives one phrase for each reason.
+func describeMissing(missing []gpu.Missing) []string {
+	var phrases []string
+	for _, g := range groupBy(missing, func(m gpu.Missing) (string, string) { return m.Why, m.What }) {
+		phrases = append(phrases, fmt.Sprintf("unavailable: %s (%s)", g.members, g.key))
+	}
+	return phrases
+}
+
+// takeFindings words the findings, with GPUs that lack the same on one line.
+func (r *Recorder) takeFindings() []string {
+	if len(r.findings) == 0 {
+		return nil
+	}
+	type cause struct{ what, why string }
+	type place struct{ where, why string }
+	perPlace := groupBy(r.findings, func(f finding) (place, string) { return place{f.where, f.why}, f.what })
+	var messages []string
+	for _, g := range groupBy(perPlace, func(g group[place]) (cause, string) { return cause{g.members, g.key.why}, g.key.where }) {
+		messages = append(messages, fmt.Sprintf("%s: cannot read %s: %s", strings.ReplaceAll(g.members, ", GPU ", ", "), g.key.what, g.key.why))
+	}
+	r.findings = nil
+	return messages
+}
+
+type group[K comparable] struct {
+	key     K
+	members string // joined with commas
+}
+
+// groupBy gathers the items' names under their keys, in the order of appearance.
+func groupBy[T any, K comparable](items []T, split func(T) (key K, name string)) []group[K] {
+	var groups []group[K]
+	for _, item := range items {
+		key, name := split(item)
+		if i := slices.IndexFunc(groups, func(g group[K]) bool { return g.key == key }); i >= 0 {
+			groups[i].members += ", " + name
+		} else {
+			groups = append(groups, group[K]{key, name})
+		}
+	}
+	return groups
+}

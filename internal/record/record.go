@@ -1,0 +1,231 @@
+// Package record is the tracker's loop: it polls the GPUs, sums the polls up
+// in spans and queues their rows. Call New, Probe and Run, in that order.
+package record
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"gputrack/internal/csvlog"
+	"gputrack/internal/gpu"
+	"gputrack/internal/logfile"
+	"gputrack/internal/metric"
+	"gputrack/internal/netcount"
+	"gputrack/internal/proc"
+)
+
+// Config says what to record.
+type Config struct {
+	Interval, Poll   time.Duration
+	Duration, Rotate time.Duration // 0 for never
+	Clock            Clock
+
+	Devices []gpu.Device
+	Standby []gpu.Device // recorded only from when a tracked process appears on them
+	Xids    <-chan gpu.Xid
+	Metrics metric.Selection
+	Buffers bool
+	Network func(time.Time) []netcount.Traffic // nil if it is not recorded
+
+	// Select identifies a compute process and says whether it is tracked.
+	Select func(pid int) (*proc.Process, bool)
+
+	Host, Job, Rank string
+	StartNote       string
+	Simulated       bool
+	Warn            func(string) // must not block
+}
+
+// Output is where rows go; *logfile.Log has the details.
+type Output interface {
+	Full(stream int) bool
+	Append(stream int, rows []byte)
+	Rotate(start time.Time)
+	Flush() error
+	Throttle() error
+}
+
+// The streams of an Output.
+const (
+	mainLog = iota
+	samplesLog
+	netLog
+)
+
+// The event tokens besides those in csvlog.
+const (
+	EventSignal       = "signal"
+	eventGap          = "gap"
+	eventClockStep    = "clock_step"
+	eventGPUBack      = "gpu_back"
+	eventUnavailable  = "unavailable"
+	eventEnergyReset  = "energy_reset"
+	eventOverrun      = "buffer_overrun"
+	eventCounterReset = "counter_reset"
+	eventDropped      = "rows_dropped"
+)
+
+const (
+	probePatience = 3 * time.Second
+	pollPatience  = 50 * time.Millisecond // a slower answer is collected at the next tick
+	stopPatience  = 500 * time.Millisecond
+)
+
+// Recorder records one run.
+type Recorder struct {
+	Config
+	schedule schedule
+	crew     *crew
+	series   []*series
+	network  *network
+	roster   roster
+	writer   *csvlog.Writer
+	out      Output // nil while probing
+	virtual  bool
+	gapLimit time.Duration // a longer time between two polls belongs to no span
+
+	phase    string
+	findings []finding // not yet told to the user
+	dropped  dropCount
+	poll     poll // scratch, as are rows and line
+	rows     csvlog.SpanRows
+	line     []byte
+}
+
+// New returns a Recorder that has not touched the GPUs yet.
+func New(c Config) *Recorder {
+	_, virtual := c.Clock.(*VirtualClock)
+	r := &Recorder{
+		Config:   c,
+		schedule: schedule{clock: c.Clock, grid: newGrid(c.Interval, c.Poll), duration: c.Duration},
+		crew:     newCrew(len(c.Devices)+len(c.Standby)+1, virtual),
+		roster:   roster{selectProcess: c.Select, known: map[int]*member{}},
+		writer:   csvlog.NewWriter(c.Metrics.Recorded),
+		virtual:  virtual,
+		gapLimit: max(3*c.Poll, time.Second),
+	}
+	for i, device := range slices.Concat(c.Devices, c.Standby) {
+		r.series = append(r.series, newSeries(r, device, i >= len(c.Devices)))
+	}
+	if c.Network != nil {
+		r.network = newNetwork(r)
+	}
+	return r
+}
+
+// Streams describes the files that Run writes to.
+func (r *Recorder) Streams() []logfile.Stream {
+	streams := []logfile.Stream{
+		mainLog:    {Suffix: ".csv", Header: r.writer.Header()},
+		samplesLog: {Suffix: csvlog.SamplesSuffix},
+		netLog:     {Suffix: csvlog.NetSuffix},
+	}
+	if r.Buffers {
+		streams[samplesLog].Header = strings.Join(csvlog.SampleColumns, ",") + "\n"
+	}
+	if r.network != nil {
+		streams[netLog].Header = strings.Join(csvlog.NetColumns, ",") + "\n"
+	}
+	return streams
+}
+
+// Run records until ctx is done or the duration is over, and calls started
+// once the first rows are queued. The cause of ctx goes into the last note.
+func (r *Recorder) Run(ctx context.Context, out Output, started func()) (Totals, error) {
+	defer r.crew.dismiss()
+	r.out = out
+	first := r.schedule.first()
+	nextRotation := first.steady + r.Rotate
+	t := first
+	err := r.round(t, stopPatience)
+	started()
+	for err == nil && !t.last {
+		// Half a poll of slack, or jitter would put a rotation off by a whole interval.
+		if r.Rotate > 0 && t.row && t.steady+r.Poll/2 >= nextRotation {
+			nextRotation += ((t.steady+r.Poll/2-nextRotation)/r.Rotate + 1) * r.Rotate
+			r.rotate(t.at)
+		}
+		t = r.schedule.next(ctx)
+		patience := min(pollPatience, r.Poll/2)
+		if t.last {
+			t.Note += r.costNote()
+			patience = stopPatience
+		}
+		err = r.round(t, patience)
+	}
+	r.dropped.report(r.Warn)
+	return r.totals(t.steady - first.steady), err
+}
+
+// round polls every device that is not still busy with an earlier tick.
+func (r *Recorder) round(t tick, patience time.Duration) error {
+	t.phase = r.phase
+	if t.Phase != "" {
+		r.phase = t.Phase
+	}
+	if t.stepped != 0 {
+		r.Warn(fmt.Sprintf("the clock stepped by %v", t.stepped.Round(time.Millisecond)))
+	}
+	r.crew.wait(0)
+	r.roster.nextRound(t.row)
+	r.takeXids()
+	for _, s := range r.series {
+		s.begin(t)
+	}
+	if r.network != nil {
+		r.network.begin(t)
+	}
+	r.crew.wait(patience)
+	for _, s := range r.series {
+		s.end(t)
+	}
+	for _, message := range r.takeFindings() {
+		r.Warn(message)
+	}
+	if r.virtual {
+		return r.out.Throttle()
+	}
+	return r.out.Flush()
+}
+
+func (r *Recorder) takeXids() {
+	for len(r.Xids) > 0 {
+		xid := <-r.Xids
+		for _, s := range r.series {
+			if s.info.UUID == xid.UUID && !s.standby {
+				s.noteXid(xid.Code)
+			}
+		}
+	}
+}
+
+func (r *Recorder) rotate(at time.Time) {
+	r.out.Rotate(at)
+	for _, s := range r.series {
+		s.introduced = false
+	}
+	if r.network != nil {
+		clear(r.network.introduced)
+	}
+}
+
+// startEvents are the tokens of a series' first row in a file.
+func (r *Recorder) startEvents() []string {
+	if r.Simulated {
+		return []string{csvlog.EventStart, csvlog.EventSimulated}
+	}
+	return []string{csvlog.EventStart}
+}
+
+func (r *Recorder) costNote() string {
+	var usage syscall.Rusage
+	// A virtual run is the same every time, and its cost says nothing.
+	if r.virtual || syscall.Getrusage(syscall.RUSAGE_SELF, &usage) != nil {
+		return ""
+	}
+	return fmt.Sprintf("; the tracker used %.3f s of CPU time", time.Duration(usage.Utime.Nano()+usage.Stime.Nano()).Seconds())
+}

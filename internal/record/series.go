@@ -1,0 +1,212 @@
+package record
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"gputrack/internal/csvlog"
+	"gputrack/internal/gpu"
+)
+
+const (
+	// slowEvery is the least time between the calls that take milliseconds:
+	// a second, less some room for jitter.
+	slowEvery = 990 * time.Millisecond
+	// A call hangs once it has outlasted both of these. The count of ticks
+	// keeps a tracker that was itself stopped from blaming the GPU.
+	hangTime  = 3 * time.Second
+	hangTicks = 3
+)
+
+// series is the rows of one device.
+type series struct {
+	r       *Recorder
+	info    gpu.Info
+	worker  *worker
+	standby bool
+
+	// The worker's while it is busy.
+	request gpu.Request
+	reading gpu.Reading
+
+	asked                  tick // what the worker was started for
+	missedTicks            int
+	lastEnergy, lastSlow   time.Duration
+	rowDue                 bool
+	stepped                time.Duration // of the clock, since the last poll
+	lost, stopped          bool
+	unbroken               bool // the next poll carries on from span.end
+	span                   span
+	capacityMiB, limitW    float64
+	remarks                remarks // for the next row
+	introduced             bool    // the present file has its start row
+	missing                []gpu.Missing
+	lastXid                uint64
+	meter                  meter
+	peakMiB, peakDeviceMiB float64 // over the whole run; -1 until known
+	warnedOverrun          bool
+}
+
+func newSeries(r *Recorder, device gpu.Device, standby bool) *series {
+	metrics := len(r.Metrics.Recorded)
+	s := &series{
+		r: r, info: device.Info(), standby: standby, rowDue: true,
+		reading: gpu.Reading{Metrics: make([]float64, metrics)}, span: span{metrics: make([]tally, metrics)},
+		capacityMiB: math.NaN(), limitW: math.NaN(), peakMiB: -1, peakDeviceMiB: -1, meter: meter{counterJ: math.NaN()},
+	}
+	s.worker = r.crew.hire(func() {
+		s.reading.Reset()
+		device.Read(s.request, &s.reading)
+	}, s.collect)
+	return s
+}
+
+// begin starts the poll of a tick.
+func (s *series) begin(t tick) {
+	s.rowDue = s.rowDue || t.row
+	s.stepped += t.stepped
+	if s.worker.busy {
+		s.missedTicks++
+		if !t.last && !s.standby {
+			s.remarks.add(t.Event, t.Note)
+		}
+		return
+	}
+	t.row, t.stepped = s.rowDue, s.stepped
+	s.asked, s.missedTicks, s.rowDue, s.stepped = t, 0, false, 0
+
+	opens := !s.unbroken || t.stepped != 0 || t.at.Sub(s.span.end) > s.r.gapLimit
+	s.request = gpu.Request{At: t.at}
+	if !s.standby {
+		s.request.Energy = opens || t.last || t.row && t.steady-s.lastEnergy >= slowEvery
+		s.request.Slow = opens || t.Event != "" || t.steady-s.lastSlow >= slowEvery
+	}
+	if s.request.Energy {
+		s.lastEnergy = t.steady
+	}
+	if s.request.Slow {
+		s.lastSlow = t.steady
+	}
+	s.r.crew.start(s.worker)
+}
+
+// collect takes in what the worker has read.
+func (s *series) collect() {
+	r, t := s.r, &s.asked
+	s.noteMissing(s.reading.Missing)
+	if r.out == nil {
+		return
+	}
+	if s.reading.Lost != nil || s.worker.took > max(r.gapLimit, hangTime) {
+		// An answer that took so long is of no known moment.
+		if s.reading.Lost != nil {
+			s.lose(s.reading.Lost.Error())
+		}
+		s.stepped += t.stepped
+		return
+	}
+	p := &r.poll
+	r.roster.sortOut(p, &s.reading, t)
+	if s.standby && !p.kind.inUse {
+		return
+	}
+	s.standby = false
+	s.add(p, t)
+}
+
+// add puts a poll into the span that it belongs to.
+func (s *series) add(p *poll, t *tick) {
+	pause := p.at.Sub(s.span.end)
+	switch {
+	case s.lost:
+		s.lost = false
+		s.remarks.add(eventGPUBack, "the GPU answers again")
+		s.r.Warn(fmt.Sprintf("%v answers again", s.info))
+	case !s.unbroken:
+	case t.stepped != 0:
+		s.breakOff()
+		s.remarks.add(eventClockStep, fmt.Sprintf("the clock stepped by %v", t.stepped.Round(time.Millisecond)))
+	case pause > s.r.gapLimit:
+		s.breakOff()
+		s.remarks.add(eventGap, fmt.Sprintf("no poll for %v: the tracker was stopped or the driver did not answer", pause.Round(time.Millisecond)))
+	case s.span.polls > 0 && p.kind != s.span.kind:
+		s.closeSpan()
+	}
+	opens := !s.unbroken
+	if opens {
+		s.span.restart(p.at)
+		s.unbroken = true
+	}
+	s.span.add(p)
+	s.keepLatest(p)
+	s.writeSamples(p)
+	s.remarks.add(t.Event, t.Note)
+	s.stopped = t.last
+	if opens || t.row {
+		s.closeSpan()
+	}
+}
+
+// keepLatest holds on to what is not read at every poll or outlasts a span.
+func (s *series) keepLatest(p *poll) {
+	if !math.IsNaN(p.CapacityMiB) {
+		s.capacityMiB = p.CapacityMiB
+	}
+	if s.request.Energy {
+		s.limitW = p.PowerLimitW
+	}
+	if p.kind.inUse && p.trackedMiB > s.peakMiB {
+		s.peakMiB = p.trackedMiB
+	}
+	if p.MemoryMiB > s.peakDeviceMiB {
+		s.peakDeviceMiB = p.MemoryMiB
+	}
+}
+
+// end deals with a device that gave the tick no answer.
+func (s *series) end(t tick) {
+	if s.standby {
+		return
+	}
+	if waited := t.steady - s.asked.steady; s.missedTicks >= hangTicks && waited >= hangTime {
+		s.lose(fmt.Sprintf("a call to the driver has not returned for %v", waited.Round(time.Second)))
+	}
+	if t.last && !s.stopped {
+		s.breakOff()
+		s.stopped = true
+		s.remarks.add(t.Event, t.Note)
+		s.remarks.add("", "the GPU did not answer the last poll")
+	}
+	if (s.lost || s.stopped) && !s.remarks.empty() {
+		s.writeEventRow(&t)
+	}
+}
+
+func (s *series) lose(why string) {
+	if s.lost || s.standby {
+		return
+	}
+	s.breakOff()
+	s.lost = true
+	s.remarks.add(csvlog.EventGPULost, "GPU lost: "+why)
+	s.r.Warn(fmt.Sprintf("%v is lost (%s); it will be recorded again if it returns", s.info, why))
+}
+
+// breakOff ends the span at its last poll; the time from there is in no span.
+func (s *series) breakOff() {
+	if s.span.polls > 0 {
+		s.closeSpan()
+	}
+	s.unbroken = false
+}
+
+func (s *series) noteXid(code uint64) {
+	note := fmt.Sprintf("the driver reported Xid %d", code)
+	s.remarks.add(fmt.Sprint(csvlog.EventXidPrefix, code), note)
+	// The job may be about to die, so the row does not wait; a storm of one code does.
+	if code != s.lastXid {
+		s.lastXid, s.rowDue = code, true
+		s.r.Warn(fmt.Sprintf("%v: %s", s.info, note))
+	}
+}

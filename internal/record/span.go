@@ -1,0 +1,169 @@
+package record
+
+import (
+	"math"
+	"time"
+
+	"gputrack/internal/csvlog"
+	"gputrack/internal/gpu"
+	"gputrack/internal/proc"
+)
+
+// tally sums up a quantity's known values, by Welford's method.
+type tally struct {
+	n                            int
+	last, min, max, mean, spread float64
+}
+
+func (t *tally) add(x float64) {
+	t.last = x
+	if math.IsNaN(x) {
+		return
+	}
+	t.n++
+	if t.n == 1 || x < t.min {
+		t.min = x
+	}
+	if t.n == 1 || x > t.max {
+		t.max = x
+	}
+	step := x - t.mean
+	t.mean += step / float64(t.n)
+	t.spread += step * (x - t.mean)
+}
+
+func (t *tally) summary() csvlog.Summary {
+	nan := math.NaN()
+	if t.n == 0 {
+		return csvlog.Summary{Last: nan, Min: nan, Mean: nan, Std: nan, Max: nan}
+	}
+	// One value gives 0/0, and its std is indeed unknown.
+	return csvlog.Summary{Last: t.last, Min: t.min, Mean: t.mean, Std: math.Sqrt(t.spread / float64(t.n-1)), Max: t.max}
+}
+
+// kind is what all polls of a span have in common. That way one count stands
+// behind each of its means.
+type kind struct {
+	phase                                        string
+	inUse                                        bool
+	list, tracked, memory, power, util, throttle bool // which are known
+}
+
+// poll is a reading with its processes sorted out.
+type poll struct {
+	*gpu.Reading
+	at         time.Time
+	kind       kind
+	tracked    []sighting
+	trackedMiB float64
+	others     int
+}
+
+type sighting struct {
+	who *proc.Process
+	gpu.Process
+}
+
+// span is the polls of one device since its last row.
+type span struct {
+	start, end time.Time
+	kind       kind
+	polls      int
+
+	tracked, memory, power, util, others tally
+	sampledPower                         tally // from the driver's buffer
+	metrics                              []tally
+	processes                            []processSpan
+	energyJ                              float64 // at the last poll
+	lastThrottle, seenThrottle           csvlog.Throttle
+	throttledPolls                       int
+}
+
+type processSpan struct {
+	who        *proc.Process
+	polls      int
+	lastPoll   int // the span's count when it was last there
+	memory, sm tally
+}
+
+// restart empties the span and has it begin at start.
+func (s *span) restart(start time.Time) {
+	clear(s.metrics)
+	clear(s.processes)
+	*s = span{start: start, end: start, metrics: s.metrics, processes: s.processes[:0], energyJ: math.NaN()}
+}
+
+func (s *span) add(p *poll) {
+	s.end, s.kind, s.energyJ = p.at, p.kind, p.EnergyJ
+	s.polls++
+	s.memory.add(p.MemoryMiB)
+	s.power.add(p.PowerW)
+	s.util.add(p.UtilPercent)
+	if p.kind.inUse {
+		s.tracked.add(p.trackedMiB)
+	}
+	if p.kind.list {
+		s.others.add(float64(p.others))
+	}
+	for i, x := range p.Metrics {
+		s.metrics[i].add(x)
+	}
+	s.lastThrottle = p.Throttle
+	s.seenThrottle |= p.Throttle
+	if p.Throttle&csvlog.ThrottleLimits != 0 {
+		s.throttledPolls++
+	}
+	for _, seen := range p.tracked {
+		ps := s.process(seen.who)
+		ps.polls++
+		ps.lastPoll = s.polls
+		ps.memory.add(seen.MemoryMiB)
+		ps.sm.add(seen.SMPercent)
+	}
+	for _, sample := range p.Samples {
+		if sample.Metric == csvlog.SamplePower && sample.At.After(s.start) {
+			s.sampledPower.add(sample.Value)
+		}
+	}
+}
+
+func (s *span) process(who *proc.Process) *processSpan {
+	for i := range s.processes {
+		if p := &s.processes[i]; p.who.ID == who.ID {
+			return p
+		}
+	}
+	s.processes = append(s.processes, processSpan{who: who})
+	return &s.processes[len(s.processes)-1]
+}
+
+// fill puts the span's measurements into rows.
+func (s *span) fill(rows *csvlog.SpanRows) {
+	rows.End, rows.Length, rows.Polls, rows.Phase = s.end, s.end.Sub(s.start), s.polls, s.kind.phase
+	rows.Tracked, rows.Memory = s.tracked.summary(), s.memory.summary()
+	rows.Power, rows.Util = s.power.summary(), s.util.summary()
+	if s.sampledPower.n > 0 {
+		rows.Power.Min = min(rows.Power.Min, s.sampledPower.min)
+		rows.Power.Max = max(rows.Power.Max, s.sampledPower.max)
+	}
+	rows.OtherProcesses, rows.EnergyJ = s.others.summary().Max, s.energyJ
+	rows.LastThrottle, rows.SeenThrottle, rows.ThrottledPercent = s.lastThrottle, s.seenThrottle, math.NaN()
+	if s.kind.throttle {
+		rows.ThrottledPercent = 100 * float64(s.throttledPolls) / float64(s.polls)
+	}
+	rows.Metrics, rows.Processes = rows.Metrics[:0], rows.Processes[:0]
+	for i := range s.metrics {
+		rows.Metrics = append(rows.Metrics, s.metrics[i].summary().Mean)
+	}
+	for i := range s.processes {
+		p := &s.processes[i]
+		memory := p.memory.summary()
+		if p.memory.n < p.polls {
+			memory.Mean, memory.Std = math.NaN(), math.NaN()
+		}
+		rows.Processes = append(rows.Processes, csvlog.ProcessRow{
+			PID: p.who.PID, User: p.who.User, Name: p.who.Name, Job: p.who.Job, Rank: p.who.Rank,
+			Live: p.lastPoll == s.polls, Polls: p.polls, Memory: memory, SMPercent: p.sm.summary().Mean,
+		})
+	}
+}
