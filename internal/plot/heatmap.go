@@ -10,7 +10,6 @@ const (
 	cellWidth    = 1.44
 	thinnestRow  = 0.48 // still seen in print: 1,024 of them fit an A4 page
 	mostHeatRows = 1024 // at the default height
-	hostBarWidth = 2.4
 )
 
 // A heatMap shows means by time and series. The two panels beside it keep the
@@ -19,6 +18,7 @@ type heatMap struct {
 	*sheet
 	cells, fleet, side, bar box
 	perRow                  int // series in a row of cells
+	names                   []rowName
 	valueTicks              []float64
 	times                   timeAxis
 }
@@ -50,15 +50,19 @@ func placeHeatMap(s *sheet) (chart, bool) {
 	}
 	bottom := s.height - s.timeAxisHeight()
 	fleetHeight = min(fleetHeight, 0.3*(bottom-top))
-	if fleetHeight < 3*s.em+4*(s.em-6) {
+	if fleetHeight < 3*s.em+4*(s.em-smallestType) {
 		return nil, false
 	}
 	c.perRow = ceilDiv(n, int((bottom-top-fleetHeight-between)/thinnestRow))
 	c.valueTicks = s.values.ticks(fleetHeight, 1.5*s.em)
 
 	numbers := widestNumber(s.plain(), c.valueTicks)
-	names := c.widestName(c.namesHosts((bottom - top - fleetHeight - between) / float64(n)))
-	left := s.margin + s.sideTitleWidth() + max(numbers, min(names, 0.2*s.width)+hostBarWidth) + tickRoom
+	c.names = s.chooseRowNames(bottom - top - fleetHeight - between)
+	names := 0.0
+	for _, name := range c.names {
+		names = max(names, s.plain().width(name.text)+0.1)
+	}
+	left := s.margin + s.sideTitleWidth() + max(numbers, min(names, 0.22*s.width)+hostBarWidth) + tickRoom
 	sideLeft := s.width - s.margin - max(0.1*s.width, numbers+tickRoom+2.6*s.em)
 	c.fleet = box{left, top, sideLeft - 1.5*s.em, top + fleetHeight}
 	c.cells = box{left, c.fleet.bottom + between, c.fleet.right, bottom}
@@ -78,32 +82,11 @@ func placeHeatMap(s *sheet) (chart, bool) {
 // note says what a cell shows.
 func (c *heatMap) note() string {
 	noun := c.noun()
-	cell := fmt.Sprintf("one %s’s mean", noun)
+	cell := fmt.Sprintf("A cell shows one %s’s mean.", noun)
 	if c.perRow > 1 {
-		cell = fmt.Sprintf("of a row’s %s, the mean farthest from that of all", counted(c.perRow, noun))
+		cell = fmt.Sprintf("A row holds %s; a cell shows, of those with data, the mean farthest from the fleet’s.", counted(c.perRow, noun))
 	}
-	return fmt.Sprintf("Cells: %s. Peaks show above (all %ss) and on the right (each row).", cell, noun)
-}
-
-// namesHosts reports whether rows of this height go by their hosts' names.
-func (c *heatMap) namesHosts(rowHeight float64) bool {
-	return rowHeight < 1.1*c.em && c.severalHosts()
-}
-
-func (c *heatMap) widestName(hosts bool) (width float64) {
-	// Measuring thousands of names is slow, and one that is missed is shortened.
-	longest := slices.MaxFunc(c.Series, func(a, b Series) int { return len(a.name(hosts)) - len(b.name(hosts)) })
-	for i := 0; i < len(c.Series); i += ceilDiv(len(c.Series), 128) {
-		width = max(width, c.plain().width(clean(c.Series[i].name(hosts))))
-	}
-	return max(width, c.plain().width(clean(longest.name(hosts)))) + 0.1
-}
-
-func (s Series) name(host bool) string {
-	if host {
-		return s.Host
-	}
-	return s.Label
+	return fmt.Sprintf("%s Peaks are kept above (all %ss) and on the right (each row).", cell, noun)
 }
 
 // y is where the series with this index starts.
@@ -191,55 +174,4 @@ func (c *heatMap) paintSide(p painter, rows []summary) {
 	c.paintTimeTicks(p, c.side, axis, true)
 	at := point{(c.side.left + c.side.right) / 2, c.height - c.margin - 0.2*c.em}
 	p.text(label{style: c.plain(), text: c.plain().shorten(clean(c.Unit), c.side.width()), at: at, align: alignCentre})
-}
-
-// paintRowNames brackets each host's rows and names as many rows or hosts as fit.
-func (c *heatMap) paintRowNames(p painter) {
-	var hosts, named []int // indexes at which a group starts, then the end
-	for i, s := range c.Series {
-		if i == 0 || s.Host != c.Series[i-1].Host {
-			hosts = append(hosts, i)
-		}
-		named = append(named, i)
-	}
-	title := counted(len(c.Series), c.noun())
-	if len(hosts) > 1 {
-		title += " on " + counted(len(hosts), "host")
-	}
-	if c.plain().width(clean(title)) > c.cells.height()-c.em {
-		title = counted(len(c.Series), c.noun())
-	}
-	c.paintSideTitle(p, title, "", c.cells.top+c.em/2, c.cells.bottom-c.em/2)
-	hosts, named = append(hosts, len(c.Series)), append(named, len(c.Series))
-
-	edge := c.cells.left - hostBarWidth - hairline
-	if len(hosts) > 2 && c.cells.height()/float64(len(hosts)) > 2*thinnestRow {
-		var bars [2][]box
-		for i, start := range hosts[:len(hosts)-1] {
-			bars[i%2] = append(bars[i%2], box{edge, c.y(start), c.cells.left - hairline, c.y(hosts[i+1])})
-		}
-		p.fill(faintInk, bars[0]...)
-		p.fill(othersInk, bars[1]...)
-	}
-
-	byHost := c.namesHosts(c.cells.height() / float64(len(c.Series)))
-	if byHost {
-		named = hosts
-	}
-	right := c.cells.left - hostBarWidth - tickRoom
-	room := right - c.margin - c.sideTitleWidth()
-	free, spacing := c.cells.top-c.em, 1.1*c.em
-	if c.cells.height()/float64(len(named)-1) < spacing {
-		spacing = 1.6 * c.em // a selection reads better with more air
-	}
-	var marks []box
-	for i, start := range named[:len(named)-1] {
-		if y := (c.y(start) + c.y(named[i+1])) / 2; y >= free {
-			text := c.plain().shorten(clean(c.Series[start].name(byHost)), room)
-			p.text(label{style: c.plain(), text: text, at: point{right, y + capHeight*c.em/2}, align: alignRight})
-			marks = append(marks, horizontal(edge-tickLength+hairline, c.cells.left, y))
-			free = y + spacing - 0.01
-		}
-	}
-	p.fill(faintInk, marks...)
 }

@@ -43,10 +43,10 @@ func (f *Figure) limitKey() []keyItem {
 }
 
 func paintLimit(p painter, area box, y float64) {
-	const dash, period, thickness = 3.6, 6, 0.72
+	const dash, period = 3.6, 6
 	var dashes []box
 	for x := area.left; x < area.right; x += period {
-		dashes = append(dashes, box{x, y - thickness/2, min(x+dash, area.right), y + thickness/2})
+		dashes = append(dashes, box{x, y - heavyRule/2, min(x+dash, area.right), y + heavyRule/2})
 	}
 	p.fill(warningInk, dashes...)
 }

@@ -22,8 +22,9 @@ type painter interface {
 }
 
 const (
-	bleed    = 1.2
-	hairline = 0.48
+	bleed     = 1.2
+	hairline  = 0.48
+	heavyRule = 0.72
 )
 
 type box struct{ left, top, right, bottom float64 }
@@ -85,8 +86,8 @@ var (
 	white       = color.RGBA{255, 255, 255, 255}
 	textInk     = color.RGBA{26, 26, 26, 255}
 	faintInk    = color.RGBA{88, 88, 88, 255}
-	gridInk     = color.RGBA{232, 232, 232, 255}
-	othersInk   = color.RGBA{200, 200, 200, 255}
+	gridInk     = color.RGBA{235, 235, 235, 255}
+	othersInk   = color.RGBA{188, 188, 188, 255}
 	lineInk     = color.RGBA{8, 64, 129, 255}
 	envelopeInk = color.RGBA{116, 173, 222, 255}
 	warningInk  = color.RGBA{196, 72, 0, 255}

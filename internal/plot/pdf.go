@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"codeberg.org/go-pdf/fpdf"
-	"golang.org/x/text/encoding/charmap"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/vgpdf"
 )
@@ -111,36 +110,6 @@ func (p pdfPage) blunted(points []point) (line vg.Path) {
 		}
 	}
 	return line
-}
-
-// pdfByte is r in the only encoding that gonum gives a PDF's fonts.
-func pdfByte(r rune) byte {
-	if b, ok := charmap.Windows1252.EncodeRune(r); ok {
-		return b
-	}
-	return '?'
-}
-
-func (p pdfPage) text(l label) {
-	var encoded []byte
-	for _, r := range l.text {
-		encoded = append(encoded, pdfByte(r))
-	}
-	// gonum converts a font anew for each size, so one size is scaled.
-	const size = 10
-	face := l.face()
-	face.Font.Size = size
-
-	p.SetColor(l.ink)
-	p.Push()
-	defer p.Pop()
-	p.Translate(p.at(l.at.x, l.at.y))
-	if l.upwards {
-		p.Rotate(math.Pi / 2)
-	}
-	p.Translate(vg.Point{X: vg.Length(-l.align * l.width(l.text))})
-	p.Scale(l.size/size, l.size/size)
-	p.FillString(face, vg.Point{}, string(encoded))
 }
 
 func (p pdfPage) picture(area box, img *image.Paletted) {

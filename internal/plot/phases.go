@@ -45,7 +45,7 @@ func (s *sheet) rulerHeight() float64 {
 func (s *sheet) newPhaseRuler(a timeAxis) (r phaseRuler) {
 	const closestMarks, padding = 2 * hairline, 2
 	var besideLong []float64
-	previous := 0.0
+	previous, st := 0.0, style{max(s.em-1, smallestType), false, textInk}
 	for i, phase := range s.Phases {
 		if phase.Start > s.End || s.phaseEnd(i) < s.Start {
 			continue
@@ -65,8 +65,8 @@ func (s *sheet) newPhaseRuler(a timeAxis) (r phaseRuler) {
 		previous = left
 		if room := right - left - 2*padding; room > s.em/2 {
 			name := clean(phase.Name)
-			if text := s.plain().shorten(name, room); text != "" && (text == name || room > 4*s.em) {
-				r.names = append(r.names, label{style: s.plain(), text: text, at: point{x: left + padding}})
+			if text := st.shorten(name, room); text != "" && (text == name || room > 5*s.em) {
+				r.names = append(r.names, label{style: st, text: text, at: point{x: left + padding}})
 			}
 		}
 	}
@@ -86,7 +86,7 @@ func (s *sheet) paintRuler(p painter, r phaseRuler, left, right float64) {
 	p.fill(gridInk, area)
 	p.fill(faintInk, verticals(area, r.marks)...)
 	for _, name := range r.names {
-		name.at = point{left + name.at.x, area.top + 0.95*s.em}
+		name.at = point{left + name.at.x, (area.top + area.bottom + capHeight*name.size) / 2}
 		p.text(name)
 	}
 }

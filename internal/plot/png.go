@@ -55,10 +55,11 @@ func resolutionChunk(dpi float64) []byte {
 
 func (r *raster) pixel(length float64) int { return int(math.Round(length * r.scale)) }
 
-// pixels snaps b to whole pixels, so that rules are sharp and equally thick.
+// pixels snaps b to whole pixels, so that rules are sharp and equally thick
+// and boxes that touch still do.
 func (r *raster) pixels(b box) image.Rectangle {
 	snap := func(from, to float64) (int, int) {
-		if to-from < 1.5*hairline+0.01 {
+		if math.Abs(to-from-hairline) < 1e-6 || math.Abs(to-from-heavyRule) < 1e-6 {
 			return r.pixel(from), r.pixel(from) + max(r.pixel(to-from), 1)
 		}
 		return r.pixel(from), max(r.pixel(to), r.pixel(from)+1)

@@ -54,7 +54,7 @@ func (s *sheet) addParagraph(st style, text string, room float64, mostLines int)
 
 // addKey sets the items in rows under the heading.
 func (s *sheet) addKey(items []keyItem) {
-	sampleWidth, right := 2*s.em, s.width-s.margin
+	sampleWidth, right := 1.6*s.em, s.width-s.margin
 	indent := sampleWidth + 0.4*s.em
 	x := s.margin
 	s.top += 0.3 * s.em
@@ -68,7 +68,7 @@ func (s *sheet) addKey(items []keyItem) {
 		item.area = box{x, baseline - capHeight*s.em, x + sampleWidth, baseline}
 		s.key = append(s.key, item)
 		s.labels = append(s.labels, label{style: s.plain(), text: text, at: point{x + indent, baseline}})
-		x += width + 1.2*s.em
+		x += width + s.em
 	}
 	s.top += (leading + 0.5) * s.em
 }

@@ -16,6 +16,7 @@ type Size struct {
 const (
 	columnWidth = 3.4 // inches: one column of a two-column journal
 	pageWidth   = 7.0 // inches: both columns, or the text of an A4 page
+	narrowWidth = 5.0 // inches: below it, type is smaller and pixels finer
 
 	shortestSide, longestSide = 1, 40 // inches
 	fewestPixels, mostPixels  = 200, 8000
@@ -39,8 +40,10 @@ func ParseSize(s string) (Size, error) {
 			unit = u
 		}
 	}
+	// The unit may follow both numbers, and "px" has an x of its own.
+	text = strings.Replace(strings.TrimSuffix(text, unit), unit+"x", "x", 1)
 	var sides [2]float64
-	for i, side := range strings.SplitN(strings.ReplaceAll(text, unit, ""), "x", 2) {
+	for i, side := range strings.SplitN(text, "x", 2) {
 		v, err := strconv.ParseFloat(side, 64)
 		if err != nil || !(v > 0) {
 			return Size{}, fmt.Errorf("cannot read the size %q: write it like 7x4 (inches), 8.5x6cm, 85mm, 1600x900px, column or page", s)
@@ -86,7 +89,7 @@ func (s Size) resolution(page box) float64 {
 	switch {
 	case s.dpi != 0:
 		return s.dpi
-	case page.width() < 5*inch && page.height() < 12*inch:
+	case page.width() < narrowWidth*inch && page.height() < 12*inch:
 		return 400
 	}
 	return min(300, mostPixels*inch/max(page.width(), page.height()))

@@ -39,11 +39,15 @@ func placeStrips(s *sheet) (chart, bool) {
 	}
 	s.addKey(slices.Concat(key, s.limitKey(), s.phaseKey()))
 
-	// A narrow page takes fewer columns than usual, and a low one more.
+	// A narrow page takes fewer columns than usual. A low one takes more, once
+	// smaller type has not been enough.
 	columns := min(ceilDiv(len(s.Series), stripsPerColumn), max(int(s.width/(16*s.em)), 1))
 	for ; columns <= len(s.Series); columns++ {
 		if c, ok := arrangeStrips(s, ceilDiv(len(s.Series), columns)); ok {
 			return c, true
+		}
+		if s.em == largestType {
+			break
 		}
 	}
 	return nil, false
@@ -66,13 +70,13 @@ func arrangeStrips(s *sheet, rows int) (*strips, bool) {
 	nameHeight, top := 1.65*s.em, s.top+s.rulerHeight()-0.3*s.em
 	height := s.height
 	if height == 0 {
-		panel := max(min(0.36*s.width, 20*s.em)/math.Pow(float64(rows), 0.75), 3.2*s.em)
+		panel := max(min(0.36*s.width, 20*s.em)/math.Pow(float64(rows), 0.75), min(0.065*s.width, 4*s.em), 3.2*s.em)
 		height = math.Ceil(top + float64(rows)*(nameHeight+panel) + s.timeAxisHeight())
 	}
 	pitch := (height - top - s.timeAxisHeight()) / float64(rows)
 	panelHeight := pitch - nameHeight
 	// Smaller type is better than cramped panels, until it can shrink no more.
-	if panelHeight < 2*s.em+4*(s.em-6) {
+	if panelHeight < 2*s.em+2*(s.em-smallestType) {
 		return nil, false
 	}
 

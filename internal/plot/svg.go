@@ -30,7 +30,7 @@ func writeSVG(w io.Writer, c chart) error {
 	s, page := new(svgPage), c.page()
 	fmt.Fprintf(s, `<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"`+
 		` width="%.1fpt" height="%.1fpt" viewBox="0 0 %d %d" stroke-linecap="round" stroke-linejoin="round"`+
-		` font-family="Liberation Sans,Arial,Helvetica,sans-serif">`+"\n",
+		` font-family="Liberation Sans,Arial,Helvetica,Roboto,DejaVu Sans Condensed,sans-serif">`+"\n",
 		page.width(), page.height(), tenths(page.width()), tenths(page.height()))
 	s.fill(white, page)
 	c.paint(s)

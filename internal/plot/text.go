@@ -14,8 +14,7 @@ import (
 )
 
 // Liberation Sans has the widths of Arial and Helvetica, so an SVG keeps its
-// layout with whichever of them the viewer has. Bold is a typeface of its own
-// because gonum's PDF canvas cannot find a bold weight.
+// layout with whichever of them the viewer has.
 var (
 	regularFace = lazyFace("LiberationSans", liberationsansregular.TTF)
 	boldFace    = lazyFace("LiberationSansBold", liberationsansbold.TTF)
@@ -69,11 +68,7 @@ func (s style) advance(r rune) float64 {
 	if glyph, _ := face.Face.GlyphIndex(nil, r); glyph == 0 {
 		return s.size // an SVG's viewer will find it in another font
 	}
-	width := face.Width(string(r))
-	if pdfByte(r) == '?' {
-		width = max(width, face.Width("?"))
-	}
-	return width.Points()
+	return face.Width(string(r)).Points()
 }
 
 func (s style) width(text string) (w float64) {

@@ -69,11 +69,10 @@ func (f *Figure) newTrace(points []Point, a timeAxis) (t trace) {
 			t, run = append(t, run), nil
 		}
 		var s summary
-		s.add(p.Min, p.Mean, p.Max, 1)
+		s.add(p.Min, p.Mean, p.Max, weight)
 		if wide {
 			run, column = append(run, knot{left, s}, knot{right, s}), -1
 		} else {
-			s.sum, s.weight = p.Mean*weight, weight
 			run, column = append(run, knot{middle, s}), int(middle/traceColumn)
 		}
 		lastX, gap = run[len(run)-1].x, false

@@ -82,7 +82,11 @@ type chart interface {
 	paint(painter)
 }
 
-const mostStrips = 32
+const (
+	mostStrips = 32
+
+	largestType, smallestType = 8.0, 6.0 // points
+)
 
 // layOut uses the largest type with which the figure fits.
 func layOut(f *Figure, size Size) (chart, error) {
@@ -93,17 +97,17 @@ func layOut(f *Figure, size Size) (chart, error) {
 	if size.Width != 0 {
 		width = size.Width
 	}
-	typeSizes := []float64{8, 7, 6}
-	if width < 5 {
-		typeSizes = typeSizes[1:]
+	em := largestType
+	if width < narrowWidth {
+		em--
 	}
-	for _, em := range typeSizes {
+	for ; em >= smallestType; em-- {
 		if c, ok := place(newSheet(f, width*inch, size.Height*inch, em)); ok {
 			return c, nil
 		}
 	}
 	what := "the plot of " + counted(len(f.Series), f.noun())
-	if _, ok := place(newSheet(f, width*inch, 0, typeSizes[len(typeSizes)-1])); ok {
+	if _, ok := place(newSheet(f, width*inch, 0, smallestType)); ok {
 		return nil, fmt.Errorf("%s does not fit in %.3g x %.3g in: make it taller, or give only a width", what, width, size.Height)
 	}
 	return nil, fmt.Errorf("%s does not fit in a width of %.3g in: make it wider", what, width)

@@ -1,0 +1,86 @@
+package plot
+
+import "strings"
+
+const hostBarWidth = 2.4
+
+// A group is the series from one index up to another.
+type group struct{ from, to int }
+
+type rowName struct {
+	group
+	text string
+}
+
+func (f *Figure) hostGroups() (groups []group) {
+	for i, s := range f.Series {
+		if i == 0 || s.Host != f.Series[i-1].Host {
+			groups = append(groups, group{from: i})
+		}
+		groups[len(groups)-1].to = i + 1
+	}
+	return groups
+}
+
+// chooseRowNames names every series if a heat map of this height has the room,
+// and otherwise as many hosts as fit, or series if there is only one host.
+func (s *sheet) chooseRowNames(height float64) (names []rowName) {
+	rowHeight, spacing := height/float64(len(s.Series)), 1.1*s.em
+	groups := s.hostGroups()
+	severalHosts := len(groups) > 1
+	byHost := severalHosts && rowHeight < spacing
+	if !byHost {
+		groups = groups[:0]
+		for i := range s.Series {
+			groups = append(groups, group{i, i + 1})
+		}
+	}
+	if height/float64(len(groups)) < spacing {
+		spacing = 1.6 * s.em // a selection reads better with more air
+	}
+	free := 0.0
+	for _, g := range groups {
+		y := float64(g.from+g.to) / 2 * rowHeight
+		if y < free {
+			continue
+		}
+		text, host := s.Series[g.from].Label, s.Series[g.from].Host
+		if byHost {
+			text = host
+		} else if severalHosts && !strings.Contains(text, host) {
+			text = host + " " + text
+		}
+		names, free = append(names, rowName{g, clean(text)}), y+spacing-0.01
+	}
+	return names
+}
+
+// paintRowNames also brackets each host's rows, in two greys by turns.
+func (c *heatMap) paintRowNames(p painter) {
+	hosts := c.hostGroups()
+	title := counted(len(c.Series), c.noun())
+	if long := title + " on " + counted(len(hosts), "host"); len(hosts) > 1 && c.plain().width(long) < c.cells.height()-c.em {
+		title = long
+	}
+	c.paintSideTitle(p, title, "", c.cells.top+c.em/2, c.cells.bottom-c.em/2)
+
+	edge := c.cells.left - hostBarWidth - hairline
+	if len(hosts) > 1 && c.cells.height()/float64(len(hosts)) > 2*thinnestRow {
+		var bars [2][]box
+		for i, g := range hosts {
+			bars[i%2] = append(bars[i%2], box{edge, c.y(g.from), c.cells.left - hairline, c.y(g.to)})
+		}
+		p.fill(faintInk, bars[0]...)
+		p.fill(othersInk, bars[1]...)
+	}
+
+	right := c.cells.left - hostBarWidth - tickRoom
+	room := right - c.margin - c.sideTitleWidth()
+	var marks []box
+	for _, name := range c.names {
+		y := (c.y(name.from) + c.y(name.to)) / 2
+		p.text(label{style: c.plain(), text: c.plain().shorten(name.text, room), at: point{right, y + capHeight*c.em/2}, align: alignRight})
+		marks = append(marks, horizontal(edge-tickLength+hairline, c.cells.left, y))
+	}
+	p.fill(faintInk, marks...)
+}
