@@ -35,7 +35,7 @@ func TestTimeTicks(t *testing.T) {
 		}
 		f := &Figure{Start: start.UnixMicro(), End: start.UnixMicro() + c.length, Zone: zone}
 		var got []string
-		for _, tick := range newSheet(f, 500, 0, 8).newTimeAxis(220).ticks {
+		for _, tick := range newSheet(f, Size{Width: pageWidth}, 8).newTimeAxis(220).ticks {
 			got = append(got, strings.TrimSuffix(tick.lines[0]+"/"+tick.lines[1], "/"))
 		}
 		if got := strings.Join(got, ", "); got != c.want {

@@ -1,5 +1,8 @@
 // Package plot draws one quantity over time for many GPUs: a strip for each,
 // or a heat map when there are too many for strips.
+//
+// Fill a Figure and call Write. It places the parts once, in points, and paints
+// them through the same few shapes for PNG, SVG and PDF.
 package plot
 
 import "time"

@@ -4,6 +4,7 @@ import (
 	"image"
 	"image/color"
 	"math"
+	"slices"
 	"sync"
 
 	"gonum.org/v1/plot/palette/moreland"
@@ -11,30 +12,63 @@ import (
 
 // A heatGrid is all series at the resolution of the heat map.
 type heatGrid struct {
-	columns int
-	cells   []summary // row by row: of the means of a row's series
-	fleet   []summary // for each column: of all series
-	rows    []summary // for each row: of the whole window
+	fleet []summary // for each column: of all series
+	rows  []heatRow
+}
+
+type heatRow struct {
+	all   summary // of its series over the whole window
+	shown []Point // of the one that its cells show
 }
 
 // newHeatGrid puts perRow series in a row.
-func (f *Figure) newHeatGrid(columns, perRow int) *heatGrid {
-	rows := ceilDiv(len(f.Series), perRow)
-	g := &heatGrid{columns, make([]summary, rows*columns), make([]summary, columns), make([]summary, rows)}
-	own := make([]summary, columns)
-	for i, s := range f.Series {
-		row := i / perRow
-		f.spread(s.Points, own)
-		for column, c := range own {
-			if !c.empty() {
-				mean := c.mean()
-				g.cells[row*columns+column].add(mean, mean, mean, 1)
-				g.fleet[column].add(c.min, mean, c.max, 1)
-				g.rows[row].add(c.min, mean, c.max, c.weight)
+func (f *Figure) newHeatGrid(columns, perRow int) heatGrid {
+	g := heatGrid{fleet: make([]summary, columns)}
+	cells := make([]summary, columns)
+	for group := range slices.Chunk(f.Series, perRow) {
+		row := heatRow{shown: group[0].Points}
+		for _, s := range group {
+			f.spread(s.Points, cells)
+			for column, c := range cells {
+				if !c.empty() {
+					mean := c.mean()
+					g.fleet[column].add(c.min, mean, c.max, 1)
+					row.all.add(c.min, mean, c.max, c.weight)
+				}
 			}
+		}
+		g.rows = append(g.rows, row)
+	}
+	if perRow == 1 {
+		return g
+	}
+	// A row shows its most unusual series. An average would hide an odd GPU, a
+	// maximum an idle one, and a choice for each cell would draw a history that
+	// no GPU had.
+	greatest := make([]float64, len(g.rows))
+	for i, s := range f.Series {
+		f.spread(s.Points, cells)
+		if d, row := g.distance(cells), i/perRow; d > greatest[row] {
+			greatest[row], g.rows[row].shown = d, s.Points
 		}
 	}
 	return g
+}
+
+// distance ranks how unlike the fleet a series is. To be missing is as unusual
+// as to be idle.
+func (g heatGrid) distance(cells []summary) (squares float64) {
+	for column, usual := range g.fleet {
+		if usual.empty() {
+			continue
+		}
+		d := usual.mean()
+		if !cells[column].empty() {
+			d -= cells[column].mean()
+		}
+		squares += d * d
+	}
+	return squares
 }
 
 // spread shares the points out over columns that divide the window equally.
@@ -55,25 +89,14 @@ func (f *Figure) spread(points []Point, columns []summary) {
 	}
 }
 
-// value is, of the means in a cell, the one farthest from the fleet's: an
-// average would hide one odd GPU, and a maximum an idle one.
-func (g *heatGrid) value(row, column int) (v float64, known bool) {
-	cell := g.cells[row*g.columns+column]
-	if cell.empty() {
-		return 0, false
-	}
-	if usual := g.fleet[column].mean(); usual-cell.min > cell.max-usual {
-		return cell.min, true
-	}
-	return cell.max, true
-}
-
-func (g *heatGrid) image(v valueScale) *image.Paletted {
-	img := image.NewPaletted(image.Rect(0, 0, g.columns, len(g.rows)), heatPalette())
-	for row := range g.rows {
-		for column := range g.columns {
-			if value, known := g.value(row, column); known {
-				img.SetColorIndex(column, row, 1+uint8(min(math.Floor(v.share(value)*shades), shades-1)))
+func (s *sheet) heatImage(g heatGrid) *image.Paletted {
+	img := image.NewPaletted(image.Rect(0, 0, len(g.fleet), len(g.rows)), heatPalette())
+	cells := make([]summary, len(g.fleet))
+	for y, row := range g.rows {
+		s.spread(row.shown, cells)
+		for x, c := range cells {
+			if !c.empty() {
+				img.SetColorIndex(x, y, shade(s.values.share(c.mean())))
 			}
 		}
 	}
@@ -81,8 +104,8 @@ func (g *heatGrid) image(v valueScale) *image.Paletted {
 }
 
 // fleetTrace has a knot in the middle of each column with data.
-func (g *heatGrid) fleetTrace(width float64) (t trace) {
-	step := width / float64(g.columns)
+func (g heatGrid) fleetTrace(width float64) (t trace) {
+	step := width / float64(len(g.fleet))
 	for c, s := range g.fleet {
 		if s.empty() {
 			continue
@@ -114,6 +137,9 @@ var heatPalette = sync.OnceValue(func() color.Palette {
 	}
 	return colours
 })
+
+// shade is the index in heatPalette for a share of the scale.
+func shade(share float64) uint8 { return 1 + uint8(min(share*shades, shades-1)) }
 
 func colourBar() *image.Paletted {
 	img := image.NewPaletted(image.Rect(0, 0, 1, shades), heatPalette())

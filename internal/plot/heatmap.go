@@ -53,7 +53,7 @@ func placeHeatMap(s *sheet) (chart, bool) {
 	if fleetHeight < 3*s.em+4*(s.em-smallestType) {
 		return nil, false
 	}
-	c.perRow = ceilDiv(n, int((bottom-top-fleetHeight-between)/thinnestRow))
+	c.perRow = ceilDiv(n, int((bottom-top-fleetHeight-between)/max(thinnestRow, s.pixel)))
 	c.valueTicks = s.values.ticks(fleetHeight, 1.5*s.em)
 
 	numbers := widestNumber(s.plain(), c.valueTicks)
@@ -82,11 +82,11 @@ func placeHeatMap(s *sheet) (chart, bool) {
 // note says what a cell shows.
 func (c *heatMap) note() string {
 	noun := c.noun()
-	cell := fmt.Sprintf("A cell shows one %s’s mean.", noun)
+	cell := fmt.Sprintf("one %s", noun)
 	if c.perRow > 1 {
-		cell = fmt.Sprintf("A row holds %s; a cell shows, of those with data, the mean farthest from the fleet’s.", counted(c.perRow, noun))
+		cell = fmt.Sprintf("the most unusual of its row’s %s", counted(c.perRow, noun))
 	}
-	return fmt.Sprintf("%s Peaks are kept above (all %ss) and on the right (each row).", cell, noun)
+	return fmt.Sprintf("A cell is the mean of %s. Peaks are kept above (all %ss) and on the right (by row).", cell, noun)
 }
 
 // y is where the series with this index starts.
@@ -101,10 +101,10 @@ func (c *heatMap) paint(p painter) {
 		columns = 1
 	}
 	grid := c.newHeatGrid(columns, c.perRow)
-	p.picture(c.cells, grid.image(c.values))
-	c.paintColourBar(p)
 	frame := box{c.cells.left - hairline/2, c.cells.top - hairline/2, c.cells.right + hairline/2, c.cells.bottom + hairline/2}
 	p.fill(faintInk, frame.outline()...)
+	p.picture(c.cells, c.heatImage(grid))
+	c.paintColourBar(p)
 	c.paintTimeTicks(p, c.cells, c.times, true)
 	c.paintTimeTitle(p, c.cells.left, c.cells.right)
 	c.paintRowNames(p)
@@ -149,11 +149,11 @@ func (c *heatMap) paintColourBar(p painter) {
 }
 
 // paintSide draws each row's range and mean over the whole window.
-func (c *heatMap) paintSide(p painter, rows []summary) {
+func (c *heatMap) paintSide(p painter, rows []heatRow) {
 	x := func(v float64) float64 { return c.side.left + c.values.share(v)*c.side.width() }
 	var ranges, means []box
 	for i, row := range rows {
-		if !row.empty() {
+		if row := row.all; !row.empty() {
 			top, bottom, pen := c.y(i*c.perRow), c.y((i+1)*c.perRow), c.boldLine().pen
 			ranges = append(ranges, box{x(row.min), top, x(row.max), bottom})
 			means = append(means, box{x(row.mean()) - pen/2, top, x(row.mean()) + pen/2, bottom})

@@ -33,24 +33,29 @@ func TestMergedRowsKeepOddGPUsAndSpikes(t *testing.T) {
 		f.Series[1000].Points[i], f.Series[9000].Points[i] = reading(p.From, 0), reading(p.From, 500)
 	}
 	f.Series[5000].Points[1].Max = 900
+	f.Series[12345].Points = f.Series[12345].Points[:1]
 
 	chart, r := record(t, f, Size{})
 	r.checkLegible(t)
 	perRow := chart.(*heatMap).perRow
-	if perRow != 16 || !slices.ContainsFunc(r.labels, func(l label) bool { return strings.HasPrefix(l.text, "A row holds 16 GPUs") }) {
+	if perRow != 16 || !slices.ContainsFunc(r.labels, func(l label) bool { return strings.Contains(l.text, "its row’s 16 GPUs") }) {
 		t.Errorf("a row holds %d GPUs; want 16, and the figure to say so", perRow)
 	}
-	grid := f.newHeatGrid(9, perRow)
+	cells := r.pictures[0]
 	for gpu, want := range map[int]float64{0: 400, 1000: 0, 5000: 400, 9000: 500} {
-		if got, known := grid.value(gpu/perRow, 4); !known || got != want {
-			t.Errorf("the row of GPU %d shows %g, want %g", gpu, got, want)
+		if got := cells.ColorIndexAt(cells.Rect.Dx()/2, gpu/perRow); got != shade(newValueScale(f).share(want)) {
+			t.Errorf("the row of GPU %d has shade %d, want that of %g", gpu, got, want)
 		}
 	}
+	if got := cells.At(cells.Rect.Dx()-1, 12345/perRow); got != white {
+		t.Errorf("the row of the lost GPU ends in %v, want no data", got)
+	}
+	grid := f.newHeatGrid(9, perRow)
 	fleet := grid.fleet[4]
-	if mean := 400 - 300.0/16384; fleet.min != 0 || fleet.max != 900 || math.Abs(fleet.mean()-mean) > 1e-9 {
+	if mean := 400 - 300.0/16383; fleet.min != 0 || fleet.max != 900 || math.Abs(fleet.mean()-mean) > 1e-9 {
 		t.Errorf("the fleet has %g, %g, %g; want 0, %g, 900", fleet.min, fleet.mean(), fleet.max, mean)
 	}
-	if early, row := grid.fleet[0].max, grid.rows[5000/perRow].max; early != 500 || row != 900 {
+	if early, row := grid.fleet[0].max, grid.rows[5000/perRow].all.max; early != 500 || row != 900 {
 		t.Errorf("the peak is %g before the spike and %g in its row, want 500 and 900", early, row)
 	}
 }
@@ -60,6 +65,13 @@ func TestEachOf1024GPUsHasARowOnA4(t *testing.T) {
 	r.checkLegible(t)
 	if rows := r.pictures[0].Rect.Dy(); rows != 1024 || c.page().height() > 10*inch || !r.says("1,024 GPUs on 256 hosts") || !r.says("node0000") {
 		t.Errorf("%d rows on %v, or the hosts are not named", rows, c.page())
+	}
+}
+
+func TestNoRowIsThinnerThanAPixel(t *testing.T) {
+	c, r := record(t, flatFigure(1024, 3, hour, 1), Size{Width: 8, dpi: 100})
+	if rows, pixels := r.pictures[0].Rect.Dy(), c.(*heatMap).cells.height()*100/inch; float64(rows) > pixels {
+		t.Errorf("%d rows in %g pixels", rows, pixels)
 	}
 }
 

@@ -6,6 +6,7 @@ type sheet struct {
 	width, height float64 // height is zero until chosen, if the user left it open
 	em            float64 // the size of ordinary text
 	margin        float64
+	pixel         float64 // zero unless the user fixed it
 	values        valueScale
 
 	labels []label
@@ -21,8 +22,12 @@ type keyItem struct {
 	area   box // of the sample
 }
 
-func newSheet(f *Figure, width, height, em float64) *sheet {
-	s := &sheet{Figure: f, width: width, height: height, em: em, margin: 0.7 * em, values: newValueScale(f)}
+func newSheet(f *Figure, size Size, em float64) *sheet {
+	width := size.Width * inch
+	s := &sheet{Figure: f, width: width, height: size.Height * inch, em: em, margin: 0.7 * em, values: newValueScale(f)}
+	if size.dpi != 0 {
+		s.pixel = inch / size.dpi
+	}
 	s.top = s.margin
 	room := width - 2*s.margin
 

@@ -94,23 +94,23 @@ func layOut(f *Figure, size Size) (chart, error) {
 	if len(f.Series) > mostStrips {
 		place, width = placeHeatMap, pageWidth
 	}
-	if size.Width != 0 {
-		width = size.Width
+	if size.Width == 0 {
+		size.Width = width
 	}
 	em := largestType
-	if width < narrowWidth {
+	if size.Width < narrowWidth {
 		em--
 	}
 	for ; em >= smallestType; em-- {
-		if c, ok := place(newSheet(f, width*inch, size.Height*inch, em)); ok {
+		if c, ok := place(newSheet(f, size, em)); ok {
 			return c, nil
 		}
 	}
 	what := "the plot of " + counted(len(f.Series), f.noun())
-	if _, ok := place(newSheet(f, width*inch, 0, smallestType)); ok {
-		return nil, fmt.Errorf("%s does not fit in %.3g x %.3g in: make it taller, or give only a width", what, width, size.Height)
+	if _, ok := place(newSheet(f, Size{Width: size.Width}, smallestType)); ok {
+		return nil, fmt.Errorf("%s does not fit in %.3g x %.3g in: make it taller, or give only a width", what, size.Width, size.Height)
 	}
-	return nil, fmt.Errorf("%s does not fit in a width of %.3g in: make it wider", what, width)
+	return nil, fmt.Errorf("%s does not fit in a width of %.3g in: make it wider", what, size.Width)
 }
 
 func (f *Figure) noun() string {
