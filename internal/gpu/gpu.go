@@ -107,6 +107,9 @@ const (
 	SampleClockMemory = "clock_mem_MHz"
 )
 
+// SampleMetrics lists them all.
+var SampleMetrics = []string{csvlog.SamplePower, SampleUtil, SampleMemoryUtil, SampleClockSM, SampleClockMemory}
+
 // Missing is something that a device cannot tell.
 type Missing struct {
 	What string // a metric's name, or one of the names below

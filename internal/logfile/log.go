@@ -5,6 +5,7 @@ package logfile
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -122,15 +123,15 @@ func (l *Log) Throttle() error {
 	return l.err
 }
 
-// Close writes what is left, but waits no longer than patience.
-func (l *Log) Close(patience time.Duration) error {
+// Close writes what is left, and gives up when ctx is done.
+func (l *Log) Close(ctx context.Context) error {
 	l.mu.Lock()
 	l.closing = true
 	l.mu.Unlock()
 	l.rouse()
 	select {
 	case <-l.done:
-	case <-time.After(patience):
+	case <-ctx.Done():
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

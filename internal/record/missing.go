@@ -21,19 +21,43 @@ func (r *Recorder) Probe() []string {
 		r.crew.start(s.worker)
 	}
 	if r.network != nil {
-		r.network.begin(tick{at: now, row: true})
+		r.network.probe(now)
 	}
 	r.crew.wait(probePatience)
-	for _, s := range r.series {
-		switch {
-		case s.standby:
-		case s.worker.busy:
-			r.findings = append(r.findings, finding{s.info.String(), "everything", "a call to the driver does not return"})
-		case s.reading.Lost != nil:
-			r.findings = append(r.findings, finding{s.info.String(), "everything", s.reading.Lost.Error()})
+	for _, p := range r.Probes() {
+		if p.Fault != "" {
+			r.findings = append(r.findings, finding{p.String(), "anything", p.Fault})
 		}
 	}
 	return r.takeFindings()
+}
+
+// Probe is what probing found out about a device.
+type Probe struct {
+	gpu.Info
+	Fault   string // why it gave no reading
+	Missing []gpu.Missing
+	PIDs    []int
+}
+
+// Probes returns the details, between the calls to Probe and Run.
+func (r *Recorder) Probes() []Probe {
+	var probes []Probe
+	for _, s := range r.series[:len(r.Devices)] {
+		p := Probe{Info: s.info, Missing: s.missing}
+		switch {
+		case s.worker.busy:
+			p.Fault = "a call to the driver does not return"
+		case s.reading.Lost != nil:
+			p.Fault = s.reading.Lost.Error()
+		default:
+			for _, process := range s.reading.Processes {
+				p.PIDs = append(p.PIDs, process.PID)
+			}
+		}
+		probes = append(probes, p)
+	}
+	return probes
 }
 
 func (s *series) noteMissing(missing []gpu.Missing) {
@@ -57,7 +81,7 @@ func (r *Recorder) countsOn(what string) bool {
 	case metric.Memory, metric.Power, gpu.ProcessList, gpu.ProcessMemory:
 		return true
 	}
-	return r.Metrics.Asked[what] || strings.HasPrefix(what, gpu.BufferPrefix)
+	return r.Metrics.Asked[what] || r.Buffers && strings.HasPrefix(what, gpu.BufferPrefix)
 }
 
 // describeMissing gives one phrase for each reason.

@@ -27,6 +27,11 @@ func newNetwork(r *Recorder) *network {
 	return n
 }
 
+func (n *network) probe(now time.Time) {
+	n.asked = tick{at: now}
+	n.r.crew.start(n.worker)
+}
+
 func (n *network) begin(t tick) {
 	n.stepped = n.stepped || t.stepped != 0
 	if !t.row || n.worker.busy {
@@ -48,11 +53,11 @@ func (n *network) collect() {
 			r.findings = append(r.findings, finding{"port " + port.Port, "its byte counters", port.Fault})
 		}
 		n.faults[port.Port] = port.Fault
-		if r.out != nil {
+		if n.asked.row {
 			r.line = r.writer.AppendNet(r.line, n.row(port, isNews))
 		}
 	}
-	if r.out == nil {
+	if !n.asked.row { // the probe
 		return
 	}
 	n.previous = n.asked.at

@@ -23,6 +23,7 @@ type Config struct {
 	Interval, Poll   time.Duration
 	Duration, Rotate time.Duration // 0 for never
 	Clock            Clock
+	Phase            string // at the start
 
 	Devices []gpu.Device
 	Standby []gpu.Device // recorded only from when a tracked process appears on them
@@ -84,7 +85,7 @@ type Recorder struct {
 	network  *network
 	roster   roster
 	writer   *csvlog.Writer
-	out      Output // nil while probing
+	out      Output
 	virtual  bool
 	gapLimit time.Duration // a longer time between two polls belongs to no span
 
@@ -106,6 +107,7 @@ func New(c Config) *Recorder {
 		roster:   roster{selectProcess: c.Select, known: map[int]*member{}},
 		writer:   csvlog.NewWriter(c.Metrics.Recorded),
 		virtual:  virtual,
+		phase:    c.Phase,
 		gapLimit: max(3*c.Poll, time.Second),
 	}
 	for i, device := range slices.Concat(c.Devices, c.Standby) {

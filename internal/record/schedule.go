@@ -2,7 +2,6 @@ package record
 
 import (
 	"context"
-	"fmt"
 	"math/bits"
 	"time"
 
@@ -102,7 +101,7 @@ func (s *schedule) next(ctx context.Context) tick {
 	case ctx.Err() != nil:
 		t.Mark, t.last = Mark{Event: csvlog.EventStop, Note: "stopped: " + context.Cause(ctx).Error()}, true
 	case s.duration > 0 && steady >= s.end:
-		t.Mark, t.last = Mark{Event: csvlog.EventStop, Note: fmt.Sprintf("stopped: the duration of %v is over", s.duration)}, true
+		t.Mark, t.last = Mark{Event: csvlog.EventStop, Note: "stopped: the duration is over"}, true
 	case marked, t.stepped != 0:
 	case t.at.Before(due):
 		t.at = due // the two clocks differ by a hair

@@ -95,7 +95,7 @@ func (s *series) begin(t tick) {
 func (s *series) collect() {
 	r, t := s.r, &s.asked
 	s.noteMissing(s.reading.Missing)
-	if r.out == nil {
+	if t.at.IsZero() { // the probe
 		return
 	}
 	if s.reading.Lost != nil || s.worker.took > max(r.gapLimit, hangTime) {

@@ -1,0 +1,161 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"gputrack/internal/gpu"
+	"gputrack/internal/metric"
+	"gputrack/internal/proc"
+	"gputrack/internal/record"
+	"gputrack/internal/safetext"
+)
+
+// checklist is the table that --check prints.
+type checklist struct{ *tabwriter.Writer }
+
+func (c checklist) row(label, format string, args ...any) {
+	fmt.Fprintf(c, "%s\t%s\n", safetext.Line(label), safetext.Line(fmt.Sprintf(format, args...)))
+}
+
+// check reads everything once and says what worked. With --strict it fails
+// where a recording with the same flags would.
+func check(asked *options, stdout io.Writer) error {
+	o := *asked
+	o.selected, _ = metric.Select([]string{"all"})
+	o.selected.Asked, o.buffers, o.network = asked.selected.Asked, true, true
+	table, err := proc.NewTable("/proc")
+	if err != nil {
+		return err
+	}
+	table.Job = o.job.ID
+	src, err := openSource(&o, table)
+	if err != nil {
+		return err
+	}
+	devices := src.Devices
+	if len(o.gpus) > 0 {
+		if devices, err = gpu.Choose(devices, o.gpus); err != nil {
+			return err
+		}
+	}
+	recorder := record.New(record.Config{
+		Interval: time.Second, Poll: time.Second, Clock: record.SystemClock(nil),
+		Devices: devices, Metrics: o.selected, Buffers: asked.buffers,
+	})
+	complete := len(recorder.Probe()) == 0
+
+	list := checklist{tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)}
+	list.row("Driver", "%s", src.Driver)
+	list.row("Host", "%s", src.host)
+	probes := recorder.Probes()
+	for _, p := range probes {
+		list.row(p.String(), "%s, %s", cmp.Or(p.Name, "unnamed"), cmp.Or(p.MIGUUID, p.UUID))
+	}
+	for _, err := range src.Skipped {
+		list.row("Not accessible", "%v", err)
+	}
+	list.row("Tracked", "%v", &o.filter)
+	list.processes(&o, src, table, probes)
+	fmt.Fprintln(list)
+	for _, name := range checkedNames() {
+		list.row(name, "%s", availability(name, probes))
+	}
+	fmt.Fprintln(list)
+	complete = (list.ports(src) || !asked.network) && complete
+	if err := list.Flush(); err != nil {
+		return err
+	}
+	if o.strict && !complete {
+		return errors.New("not everything that was asked for can be read")
+	}
+	return nil
+}
+
+func checkedNames() []string {
+	names := []string{
+		metric.Memory, metric.Power, metric.Utilization, gpu.ProcessList, gpu.ProcessMemory, gpu.MPSClients,
+		gpu.EnergyCounter, gpu.PowerLimit, gpu.ThrottleState, gpu.XidEvents,
+	}
+	for _, m := range metric.All {
+		names = append(names, m.Name)
+	}
+	for _, name := range gpu.SampleMetrics {
+		names = append(names, gpu.BufferPrefix+name)
+	}
+	return names
+}
+
+// availability says on which GPUs something can be read, and why not on the others.
+func availability(name string, probes []record.Probe) string {
+	var verdicts []string
+	where := map[string][]string{}
+	for _, p := range probes {
+		verdict := "yes"
+		if i := slices.IndexFunc(p.Missing, func(m gpu.Missing) bool { return m.What == name }); i >= 0 {
+			verdict = "no: " + p.Missing[i].Why
+		} else if p.Fault != "" {
+			verdict = "no: " + p.Fault
+		} else if name == gpu.ProcessMemory && len(p.PIDs) == 0 {
+			verdict = "cannot tell until a process runs"
+		}
+		if where[verdict] == nil {
+			verdicts = append(verdicts, verdict)
+		}
+		where[verdict] = append(where[verdict], strings.TrimPrefix(p.String(), "GPU "))
+	}
+	if len(verdicts) == 1 {
+		return verdicts[0]
+	}
+	for i, verdict := range verdicts {
+		verdicts[i] = fmt.Sprintf("GPU %s %s", strings.Join(where[verdict], ", "), verdict)
+	}
+	return strings.Join(verdicts, "; ")
+}
+
+func (c checklist) processes(o *options, src *source, table *proc.Table, probes []record.Probe) {
+	switch {
+	case table.Blind() != "":
+		c.row("Process names", "no: %s; use --all", table.Blind())
+	case table.Identify(1).Hidden != "" && os.Getpid() != 1:
+		c.row("Process names", "only your own: /proc hides those of other users")
+	default:
+		c.row("Process names", "yes")
+	}
+	if o.pid != 0 {
+		table.Tree, _ = table.Follow(o.pid)
+	}
+	for _, p := range probes {
+		for _, pid := range p.PIDs {
+			who, verdict := src.identify(pid), "tracked"
+			if why := o.filter.Excludes(who); why != "" {
+				verdict = "left out because " + why
+			}
+			c.row(fmt.Sprint("Process ", pid), "%s on %v, %s", cmp.Or(who.Name, "unidentified"), p.Info, verdict)
+		}
+	}
+}
+
+func (c checklist) ports(src *source) (allReadable bool) {
+	if src.network == nil {
+		c.row("Network", "no: %v", src.noNetwork)
+		return false
+	}
+	allReadable = true
+	for _, port := range src.network(time.Now()) {
+		if port.Fault == "" {
+			c.row("Port "+port.Port, "yes (%s)", port.Fabric)
+		} else {
+			c.row("Port "+port.Port, "no: %s", port.Fault)
+			allReadable = false
+		}
+	}
+	return allReadable
+}

@@ -1,0 +1,132 @@
+package main
+
+import (
+	"os"
+	"os/user"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"gputrack/internal/cli"
+	"gputrack/internal/job"
+	"gputrack/internal/logfile"
+	"gputrack/internal/metric"
+	"gputrack/internal/proc"
+)
+
+const (
+	minInterval = duration(10 * time.Millisecond)
+	// The driver's power buffer holds about 2.4 s.
+	maxPollWithBuffers = duration(time.Second)
+)
+
+// options is the flags, checked and completed from the environment.
+type options struct {
+	flags
+	command  []string
+	selected metric.Selection
+	filter   proc.Filter
+	job      job.Job
+	host     string
+}
+
+func newOptions(f flags, set *pflag.FlagSet) (*options, error) {
+	o := &options{flags: f, command: set.Args(), job: job.FromEnv(os.Getenv)}
+	if err := o.validate(set); err != nil {
+		return nil, err
+	}
+	o.interval = duration(time.Duration(o.interval).Round(time.Microsecond))
+	o.poll = min(o.poll, o.interval)
+	if o.buffers {
+		o.poll = min(o.poll, maxPollWithBuffers)
+	}
+	if nodefile, err := os.ReadFile(os.Getenv("PBS_NODEFILE")); err == nil {
+		o.job.Nodes = max(o.job.Nodes, job.CountPBSNodes(nodefile))
+	}
+	var err error
+	if o.host = o.job.Node; o.host == "" {
+		if o.host, err = os.Hostname(); err != nil {
+			return nil, err
+		}
+	}
+	if o.selected, err = metric.Select(o.metrics); err != nil {
+		return nil, cli.Usagef("%w", err)
+	}
+	return o, o.makeFilter()
+}
+
+func (o *options) validate(set *pflag.FlagSet) error {
+	wraps := len(o.command) > 0
+	switch {
+	case o.interval < minInterval, o.poll < minInterval:
+		return cli.Usagef("--interval and --poll must be at least %v", minInterval)
+	case o.rotate != 0 && o.rotate < o.interval:
+		return cli.Usagef("--rotate %v is shorter than the interval of %v", o.rotate, o.interval)
+	case o.output == "":
+		return cli.Usagef("--output is empty")
+	case o.output == logfile.Stdout && (o.rotate != 0 || o.buffers || o.network):
+		return cli.Usagef("--rotate, --buffers and --network write further files, so they cannot go with -o -")
+	case set.Changed("pid") && o.pid <= 0:
+		return cli.Usagef("--pid %d is not a process id", o.pid)
+	case set.Changed("user") && o.user == "":
+		return cli.Usagef("--user is empty")
+	case set.Changed("mark") && strings.TrimSpace(o.mark) == "":
+		return cli.Usagef("--mark needs the name of a phase")
+	case set.ArgsLenAtDash() >= 0 && !wraps:
+		return cli.Usagef("no command follows --")
+	case wraps && (o.mark != "" || o.check || o.pid != 0):
+		return cli.Usagef("--mark, --check and --pid take no command, but %q follows", o.command[0])
+	case o.mark != "" && o.check:
+		return cli.Usagef("--mark and --check cannot go together")
+	}
+	return nil
+}
+
+func (o *options) makeFilter() error {
+	for _, name := range o.names {
+		re, err := regexp.Compile(name)
+		if err != nil {
+			return cli.Usagef("--name: %w", err)
+		}
+		o.filter.Names = append(o.filter.Names, re)
+	}
+	if o.pid != 0 {
+		o.filter.Tree = "process " + strconv.Itoa(o.pid)
+	}
+	switch {
+	case o.user != "":
+		return o.filterByUser()
+	case o.all || o.pid != 0 || len(o.names) > 0:
+	case o.job.ID != "":
+		o.filter.Job = o.job.Scheduler + " job " + o.job.ID
+	case len(o.command) > 0:
+		o.filter.Tree = "the command"
+	default:
+		o.filter.Names = []*regexp.Regexp{regexp.MustCompile("python")}
+		o.filter.User, o.filter.UID = strconv.Itoa(os.Getuid()), os.Getuid()
+		if me, err := user.Current(); err == nil {
+			o.filter.User = me.Username
+		}
+	}
+	return nil
+}
+
+func (o *options) filterByUser() (err error) {
+	id := o.user
+	if u, err := user.Lookup(o.user); err == nil {
+		id = u.Uid
+	}
+	if o.filter.UID, err = strconv.Atoi(id); err != nil || o.filter.UID < 0 {
+		return cli.Usagef("there is no user %q", o.user)
+	}
+	o.filter.User = o.user
+	return nil
+}
+
+// virtual reports whether the run takes no real time.
+func (o *options) virtual() bool {
+	return o.simulate && o.duration != 0 && len(o.command) == 0 && o.pid == 0
+}

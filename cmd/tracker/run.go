@@ -1,0 +1,45 @@
+package main
+
+import (
+	"io"
+	"os"
+
+	"gputrack/internal/supervise"
+)
+
+// run does what the command line says and returns the exit status.
+func run(args []string, stdout *os.File, stderr io.Writer) int {
+	var f flags
+	command := newCommand(&f)
+	if err := command.Parse(args, stdout); err != nil {
+		return command.Exit(err, stderr)
+	}
+	o, err := newOptions(f, command.Flags)
+	if err != nil {
+		return command.Exit(err, stderr)
+	}
+	console := newConsole(stderr, o.quiet)
+	defer console.close()
+
+	link := supervise.Attach()
+	switch {
+	case o.mark != "":
+		err = sendMark(o, console)
+	case o.check:
+		err = check(o, stdout)
+	case len(o.command) > 0 && link == nil:
+		return wrap(o, args, console)
+	default:
+		err = track(o, link, stdout, console)
+	}
+	return command.Exit(err, console)
+}
+
+// wrap runs the command, and this program again as its recorder.
+func wrap(o *options, args []string, console *console) int {
+	cleanUp := exportMarkFile(o)
+	defer cleanUp()
+	return supervise.Run(supervise.Config{
+		Command: o.command, Env: os.Environ(), RecorderArgs: args, Strict: o.strict, Warn: console.warn,
+	})
+}

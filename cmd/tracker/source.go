@@ -1,0 +1,90 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"gputrack/internal/gpu"
+	"gputrack/internal/gpu/driver"
+	"gputrack/internal/gpu/sim"
+	"gputrack/internal/netcount"
+	"gputrack/internal/proc"
+	"gputrack/internal/record"
+)
+
+// source is the node to record, real or simulated.
+type source struct {
+	*gpu.Node
+	host, job string
+	identify  func(pid int) *proc.Process
+	network   func(time.Time) []netcount.Traffic // nil if not asked for, or noNetwork
+	noNetwork error
+	clock     *record.VirtualClock // nil in real time
+	phase     string               // at the start of a virtual run
+}
+
+func openSource(o *options, table *proc.Table) (*source, error) {
+	if o.simulate {
+		return simulatedSource(o), nil
+	}
+	node, err := driver.Open(driver.Config{Library: o.library, Metrics: o.selected.Recorded, Buffers: o.buffers})
+	if err != nil {
+		return nil, fmt.Errorf("%w; run this on a GPU node, or try --simulate, which needs no GPU", err)
+	}
+	table.HostPIDs = node.HostPIDs
+	s := &source{Node: node, host: o.host, job: o.job.ID, identify: table.Identify}
+	if o.network {
+		var ports netcount.Ports
+		if ports, s.noNetwork = netcount.Find("/sys"); s.noNetwork == nil {
+			s.network = func(time.Time) []netcount.Traffic { return ports.Read() }
+		}
+	}
+	return s, nil
+}
+
+// liveSimulation is the length of the simulated job when no duration is given.
+const liveSimulation = duration(10 * time.Minute)
+
+func simulatedSource(o *options) *source {
+	c := sim.Config{
+		Host: "simulated-node", Job: "1001", Start: time.Now(), Length: time.Duration(cmp.Or(o.duration, liveSimulation)),
+		Metrics: o.selected.Recorded, Buffers: o.buffers,
+	}
+	if o.job.ID != "" {
+		c.Host, c.Job = o.host, o.job.ID
+	}
+	if o.virtual() {
+		c.Start = time.Date(2026, time.April, 14, 8, 30, 0, 0, time.Local)
+	}
+	simulator := sim.New(c)
+	s := &source{Node: simulator.Node(), host: c.Host, job: c.Job, identify: simulator.Identify}
+	if o.network {
+		s.network = simulator.Traffic
+	}
+	if o.virtual() {
+		phases := simulator.Phases()
+		s.clock, s.phase = &record.VirtualClock{Start: c.Start}, phases[0].Name
+		for _, p := range phases[1:] {
+			s.clock.Marks = append(s.clock.Marks, record.TimedMark{After: p.After, Mark: markFor([]string{p.Name})})
+		}
+	}
+	return s
+}
+
+// choose returns the devices to record, and those to record only if a tracked
+// process appears on them.
+func (s *source) choose(o *options) (devices, standby []gpu.Device, err error) {
+	switch {
+	case len(o.gpus) > 0:
+		devices, err = gpu.Choose(s.Devices, o.gpus)
+		return devices, nil, err
+	case o.simulate:
+		return s.Devices, nil, nil
+	}
+	devices = gpu.Visible(s.Devices, os.Getenv)
+	standby = slices.DeleteFunc(slices.Clone(s.Devices), func(d gpu.Device) bool { return slices.Contains(devices, d) })
+	return devices, standby, nil
+}

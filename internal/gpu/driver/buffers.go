@@ -1,0 +1,86 @@
+package driver
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"gputrack/internal/csvlog"
+	"gputrack/internal/gpu"
+)
+
+// sampleBuffer is one of the rings in which the driver keeps its own samples.
+type sampleBuffer struct {
+	kind    nvml.SamplingType
+	metric  string
+	divisor float64
+	eager   bool // it is drained whenever drainEvery has passed, not just once a second
+
+	query   *query
+	newest  uint64 // the time of the latest sample taken, in microseconds
+	drained time.Time
+}
+
+const (
+	// drainEvery keeps fast polls from taking the driver's lock all the time.
+	drainEvery = 90 * time.Millisecond
+	// maxClockSkew is generous: an idle card's newest sample can be minutes old.
+	maxClockSkew = 24 * time.Hour
+)
+
+func newSampleBuffers(l *library) []*sampleBuffer {
+	buffers := []*sampleBuffer{
+		{kind: nvml.TOTAL_POWER_SAMPLES, metric: csvlog.SamplePower, divisor: 1000, eager: true},
+		{kind: nvml.GPU_UTILIZATION_SAMPLES, metric: gpu.SampleUtil, divisor: 1},
+		{kind: nvml.MEMORY_UTILIZATION_SAMPLES, metric: gpu.SampleMemoryUtil, divisor: 1},
+		{kind: nvml.PROCESSOR_CLK_SAMPLES, metric: gpu.SampleClockSM, divisor: 1},
+		{kind: nvml.MEMORY_CLK_SAMPLES, metric: gpu.SampleClockMemory, divisor: 1},
+	}
+	for _, b := range buffers {
+		b.query = l.query(gpu.BufferPrefix+b.metric, "nvmlDeviceGetSamples")
+	}
+	return buffers
+}
+
+// drain asks for the whole ring, not just for what is new: if the newest
+// sample of last time is no longer in it, others may be gone as well.
+func (b *sampleBuffer) drain(d *device, req gpu.Request, r *gpu.Reading) {
+	if !req.Slow && (!b.eager || time.Since(b.drained) < drainEvery) {
+		return
+	}
+	var kind nvml.ValueType
+	var ring []nvml.Sample
+	first := b.drained.IsZero()
+	b.drained = time.Now()
+	if !d.ask(b.query, func() (ret nvml.Return) {
+		if kind, ring, ret = d.board.GetSamples(b.kind, 0); ret == nvml.ERROR_NOT_FOUND {
+			ring, ret = nil, nvml.SUCCESS
+		}
+		ring = slices.DeleteFunc(ring, func(s nvml.Sample) bool { return s.TimeStamp == 0 })
+		slices.SortFunc(ring, func(a, b nvml.Sample) int { return cmp.Compare(a.TimeStamp, b.TimeStamp) })
+		if ret == nvml.SUCCESS && len(ring) > 0 && time.Since(sampleTime(ring[len(ring)-1])).Abs() > maxClockSkew {
+			return foreignClock
+		}
+		return ret
+	}) || len(ring) == 0 {
+		return
+	}
+	// What the ring held before the start is not this run's. A ring that is all
+	// in the past has seen the clock step back.
+	if last := ring[len(ring)-1].TimeStamp; first || last < b.newest {
+		r.Overrun = r.Overrun || !first
+		b.newest = last
+		return
+	}
+	r.Overrun = r.Overrun || b.newest != 0 && ring[0].TimeStamp > b.newest
+	for _, s := range ring {
+		if s.TimeStamp > b.newest {
+			b.newest = s.TimeStamp
+			r.Samples = append(r.Samples, gpu.Sample{At: sampleTime(s), Metric: b.metric, Value: decode(kind, s.SampleValue) / b.divisor})
+		}
+	}
+}
+
+func sampleTime(s nvml.Sample) time.Time { return time.UnixMicro(int64(s.TimeStamp)) }

@@ -1,0 +1,196 @@
+package driver
+
+import (
+	"errors"
+	"math"
+	"time"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"gputrack/internal/csvlog"
+	"gputrack/internal/gpu"
+	"gputrack/internal/metric"
+)
+
+const (
+	mib           = 1 << 20
+	maxMilliwatts = 20e6
+	retryLost     = time.Second
+)
+
+type device struct {
+	lib         *library
+	info        gpu.Info
+	board, part nvml.Device // they differ for a MIG instance
+
+	lost      nvml.Return // SUCCESS while it answers
+	lastRetry time.Time
+	failures  []failure // of the present poll
+	noXids    string    // until it has been reported
+
+	memory, power, util, throttle, energy, limit *query
+	memoryV2, eventReasons                       bool // the newer calls are there
+	freeMiB, memoryUtilPercent                   float64
+
+	processes *processLists
+	metrics   []metricReader
+	buffers   []*sampleBuffer
+}
+
+func newDevice(l *library, info gpu.Info, board, part nvml.Device, noXids string) *device {
+	d := &device{
+		lib: l, info: info, board: board, part: part, noXids: noXids,
+		memory:   l.query(metric.Memory, "nvmlDeviceGetMemoryInfo"),
+		power:    l.query(metric.Power, "nvmlDeviceGetPowerUsage"),
+		util:     l.query(metric.Utilization, "nvmlDeviceGetUtilizationRates"),
+		throttle: l.query(gpu.ThrottleState, "nvmlDeviceGetCurrentClocksThrottleReasons"),
+		energy:   l.query(gpu.EnergyCounter, "nvmlDeviceGetTotalEnergyConsumption"),
+		limit:    l.query(gpu.PowerLimit, "nvmlDeviceGetEnforcedPowerLimit"),
+
+		memoryV2:     l.has("nvmlDeviceGetMemoryInfo_v2"),
+		eventReasons: l.has("nvmlDeviceGetCurrentClocksEventReasons"),
+		processes:    newProcessLists(l),
+	}
+	if d.eventReasons {
+		d.throttle.lacks = ""
+	}
+	d.metrics = newMetricReaders(d)
+	if l.Buffers {
+		d.buffers = newSampleBuffers(l)
+	}
+	return d
+}
+
+func (d *device) Info() gpu.Info { return d.info }
+
+func (d *device) Read(req gpu.Request, r *gpu.Reading) {
+	if d.lost != nvml.SUCCESS && time.Since(d.lastRetry) >= retryLost {
+		d.lastRetry, d.lost = time.Now(), d.findAgain()
+	}
+	d.failures = d.failures[:0]
+	d.readMemory(r)
+	d.processes.read(d, r)
+	// A stale MIG handle and a container that lost its devices fail with any code.
+	if math.IsNaN(r.MemoryMiB) && !r.ProcessesKnown && (d.memory.worked || d.processes.compute.worked) && len(d.failures) > 0 {
+		d.lost = d.failures[0].ret
+	}
+	d.readActivity(r)
+	if req.Energy {
+		d.readEnergy(r)
+	}
+	for _, read := range d.metrics {
+		read(req, r)
+	}
+	for _, b := range d.buffers {
+		b.drain(d, req, r)
+	}
+	if d.lost != nvml.SUCCESS {
+		r.Lost = errors.New(describe(d.lost))
+		return
+	}
+	d.report(r)
+	if d.noXids != "" {
+		r.Missing = append(r.Missing, gpu.Missing{What: gpu.XidEvents, Why: d.noXids})
+		d.noXids = ""
+	}
+}
+
+// findAgain fetches new handles by UUID, because indexes can shift.
+func (d *device) findAgain() nvml.Return {
+	if !d.lib.has("nvmlDeviceGetHandleByUUID") {
+		return nvml.SUCCESS
+	}
+	board, ret := d.lib.DeviceGetHandleByUUID(d.info.UUID)
+	if ret != nvml.SUCCESS {
+		return ret
+	}
+	if board != d.board {
+		d.noXids = d.lib.xids.register(board, d.info.UUID)
+	}
+	d.board = board
+	if d.info.MIGUUID == "" {
+		d.part = board
+		return nvml.SUCCESS
+	}
+	for _, instance := range d.lib.migInstances(board) {
+		if instance.uuid == d.info.MIGUUID {
+			d.part = instance.Device
+			return nvml.SUCCESS
+		}
+	}
+	return nvml.ERROR_NOT_FOUND
+}
+
+func (d *device) readMemory(r *gpu.Reading) {
+	var m nvml.Memory
+	d.freeMiB = math.NaN()
+	if d.ask(d.memory, func() (ret nvml.Return) {
+		m, ret = d.memoryInfo()
+		return plausible(ret, m.Total > 0 && m.Used <= m.Total && m.Total != math.MaxUint64)
+	}) {
+		r.MemoryMiB, r.CapacityMiB, d.freeMiB = float64(m.Used)/mib, float64(m.Total)/mib, float64(m.Free)/mib
+	}
+}
+
+// memoryInfo prefers the second version, which like nvidia-smi leaves what the
+// driver reserves out of Used.
+func (d *device) memoryInfo() (nvml.Memory, nvml.Return) {
+	if d.memoryV2 {
+		m, ret := d.part.GetMemoryInfo_v2()
+		if ret != nvml.ERROR_FUNCTION_NOT_FOUND && ret != nvml.ERROR_ARGUMENT_VERSION_MISMATCH {
+			return nvml.Memory{Total: m.Total, Free: m.Free, Used: m.Used}, ret
+		}
+		d.memoryV2 = false
+	}
+	return d.part.GetMemoryInfo()
+}
+
+func (d *device) readActivity(r *gpu.Reading) {
+	var milliwatts uint32
+	if d.ask(d.power, func() (ret nvml.Return) {
+		milliwatts, ret = d.board.GetPowerUsage()
+		return plausible(ret, milliwatts < maxMilliwatts)
+	}) {
+		r.PowerW = float64(milliwatts) / 1000
+	}
+	var util nvml.Utilization
+	d.memoryUtilPercent = math.NaN()
+	if d.ask(d.util, func() (ret nvml.Return) {
+		util, ret = d.part.GetUtilizationRates()
+		if d.info.MIGUUID != "" && ret == nvml.ERROR_INVALID_ARGUMENT {
+			return nvml.ERROR_NOT_SUPPORTED
+		}
+		return plausible(ret, util.Gpu <= 100 && util.Memory <= 100)
+	}) {
+		r.UtilPercent, d.memoryUtilPercent = float64(util.Gpu), float64(util.Memory)
+	}
+	var reasons uint64
+	if d.ask(d.throttle, func() (ret nvml.Return) {
+		if d.eventReasons {
+			reasons, ret = d.board.GetCurrentClocksEventReasons()
+		} else {
+			reasons, ret = d.board.GetCurrentClocksThrottleReasons()
+		}
+		return ret
+	}) {
+		r.Throttle, r.ThrottleKnown = csvlog.Throttle(reasons), true
+	}
+}
+
+func (d *device) readEnergy(r *gpu.Reading) {
+	var millijoules uint64
+	if d.ask(d.energy, func() (ret nvml.Return) {
+		millijoules, ret = d.board.GetTotalEnergyConsumption()
+		return plausible(ret, millijoules != math.MaxUint64)
+	}) {
+		r.EnergyJ = float64(millijoules) / 1000
+	}
+	// Not static: sites change the limit under a running job.
+	var milliwatts uint32
+	if d.ask(d.limit, func() (ret nvml.Return) {
+		milliwatts, ret = d.board.GetEnforcedPowerLimit()
+		return plausible(ret, milliwatts > 0 && milliwatts < maxMilliwatts)
+	}) {
+		r.PowerLimitW = float64(milliwatts) / 1000
+	}
+}

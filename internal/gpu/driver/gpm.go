@@ -1,0 +1,112 @@
+package driver
+
+import (
+	"time"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"gputrack/internal/gpu"
+	"gputrack/internal/metric"
+)
+
+// gpmReader reads all GPM metrics, each as its mean between two snapshots.
+type gpmReader struct {
+	d       *device
+	query   *query // of the snapshots
+	metrics []gpmMetric
+	samples [2]nvml.GpmSample // the older and the newer
+	newerAt time.Time         // zero before the first snapshot
+	request nvml.GpmMetricsGetType
+}
+
+type gpmMetric struct {
+	query *query
+	id    uint32
+	slot  int
+}
+
+func newGPMReader(d *device) *gpmReader {
+	symbols := []string{string(metric.GPM), "nvmlGpmQueryDeviceSupport", "nvmlGpmSampleAlloc", "nvmlGpmSampleGet"}
+	if d.info.MIGUUID != "" {
+		symbols = append(symbols, "nvmlGpmMigSampleGet", "nvmlDeviceGetGpuInstanceId")
+	}
+	q := d.lib.query("", symbols...)
+	q.what = nil
+	return &gpmReader{d: d, query: q}
+}
+
+func (g *gpmReader) add(m metric.Metric, slot int) {
+	g.query.what = append(g.query.what, m.Name)
+	g.metrics = append(g.metrics, gpmMetric{g.d.lib.query(m.Name), m.Source.ID, slot})
+}
+
+func (g *gpmReader) read(req gpu.Request, r *gpu.Reading) {
+	if !req.Slow || time.Since(g.newerAt) < minRateTime {
+		return
+	}
+	// The first poll takes two snapshots, since only a result shows which metrics work.
+	if g.newerAt.IsZero() {
+		if !g.d.ask(g.query, g.prepare) {
+			return
+		}
+		time.Sleep(minRateTime)
+	}
+	if !g.d.ask(g.query, g.advance) {
+		return
+	}
+	for i, m := range g.metrics {
+		result := &g.request.Metrics[i]
+		// NaN comes with SUCCESS, and fails this comparison.
+		if g.d.ask(m.query, func() nvml.Return { return plausible(nvml.Return(result.NvmlReturn), result.Value >= 0) }) {
+			r.Metrics[m.slot] = result.Value
+		}
+	}
+}
+
+func (g *gpmReader) prepare() nvml.Return {
+	support, ret := g.d.board.GpmQueryDeviceSupport()
+	switch {
+	case ret == nvml.ERROR_NOT_SUPPORTED, ret == nvml.SUCCESS && support.IsSupportedDevice == 0:
+		return noGPM
+	case ret != nvml.SUCCESS:
+		return ret
+	}
+	for i := range g.samples {
+		if g.samples[i] == nil {
+			sample, ret := g.d.lib.GpmSampleAlloc()
+			if ret != nvml.SUCCESS {
+				return ret
+			}
+			g.samples[i] = sample
+		}
+	}
+	return g.snapshot()
+}
+
+// snapshot replaces the older of the two samples, which makes it the newer.
+func (g *gpmReader) snapshot() nvml.Return {
+	ret := nvml.SUCCESS
+	if g.d.info.MIGUUID == "" {
+		ret = g.samples[0].Get(g.d.board)
+	} else {
+		var instance int
+		if instance, ret = g.d.part.GetGpuInstanceId(); ret == nvml.SUCCESS {
+			ret = g.samples[0].MigGet(g.d.board, instance)
+		}
+	}
+	if ret == nvml.SUCCESS {
+		g.samples[0], g.samples[1], g.newerAt = g.samples[1], g.samples[0], time.Now()
+	}
+	return ret
+}
+
+func (g *gpmReader) advance() nvml.Return {
+	if ret := g.snapshot(); ret != nvml.SUCCESS {
+		return ret
+	}
+	g.request.NumMetrics, g.request.Sample1, g.request.Sample2 = uint32(len(g.metrics)), g.samples[0], g.samples[1]
+	for i, m := range g.metrics {
+		g.request.Metrics[i] = nvml.GpmMetric{MetricId: m.id}
+	}
+	return g.d.lib.GpmMetricsGet(&g.request)
+}

@@ -1,0 +1,143 @@
+package driver
+
+import (
+	"encoding/binary"
+	"math"
+	"time"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"gputrack/internal/gpu"
+	"gputrack/internal/metric"
+)
+
+// metricReader fills in one or more metrics of a reading.
+type metricReader func(gpu.Request, *gpu.Reading)
+
+// minRateTime is the shortest time over which a rate is taken; GPM demands more than 100 ms.
+const minRateTime = 105 * time.Millisecond
+
+// newMetricReaders turns the table's sources into calls.
+func newMetricReaders(d *device) []metricReader {
+	var readers []metricReader
+	var profile *gpmReader
+	var pcie *pcieReader
+	for slot, m := range d.lib.Metrics {
+		switch m.Source.Call {
+		case metric.FreeMemory:
+			readers = append(readers, byProduct(d.memory, m, slot, &d.freeMiB))
+		case metric.MemoryUtilization:
+			readers = append(readers, byProduct(d.util, m, slot, &d.memoryUtilPercent))
+		case metric.ProcessSM:
+			readers = append(readers, newProcessSMReader(d, m).read)
+		case metric.GPM:
+			if profile == nil {
+				profile = newGPMReader(d)
+				readers = append(readers, profile.read)
+			}
+			profile.add(m, slot)
+		case metric.PCIe:
+			if pcie == nil {
+				pcie = newPCIeReader(d)
+				readers = append(readers, pcie.read)
+			}
+			pcie.add(m, slot)
+		default:
+			readers = append(readers, newValueReader(d, m, slot))
+		}
+	}
+	return readers
+}
+
+// byProduct is a metric that comes with a call which every poll makes anyway.
+func byProduct(q *query, m metric.Metric, slot int, value *float64) metricReader {
+	q.what = append(q.what, m.Name)
+	return func(_ gpu.Request, r *gpu.Reading) { r.Metrics[slot] = *value }
+}
+
+// newValueReader reads a metric that takes one call of its own.
+func newValueReader(d *device, m metric.Metric, slot int) metricReader {
+	source := m.Source
+	q := d.lib.query(m.Name, string(source.Call))
+	var counter rate
+	return func(req gpu.Request, r *gpu.Reading) {
+		if source.Rate && (!req.Slow || time.Since(counter.at) < minRateTime) {
+			return
+		}
+		var value float64
+		if !d.ask(q, func() (ret nvml.Return) { value, ret = readValue(d.board, source); return ret }) {
+			return
+		}
+		if source.Divisor != 0 {
+			value /= source.Divisor
+		}
+		if source.Rate {
+			value = counter.next(value)
+		}
+		r.Metrics[slot] = value
+	}
+}
+
+func readValue(board nvml.Device, source metric.Source) (float64, nvml.Return) {
+	var value uint32
+	ret := nvml.ERROR_FUNCTION_NOT_FOUND
+	switch source.Call {
+	case metric.Temperature:
+		value, ret = board.GetTemperature(nvml.TemperatureSensors(source.ID))
+	case metric.Clock:
+		value, ret = board.GetClockInfo(nvml.ClockType(source.ID))
+	case metric.ApplicationClock:
+		value, ret = board.GetApplicationsClock(nvml.ClockType(source.ID))
+	case metric.FanSpeed:
+		value, ret = board.GetFanSpeed()
+	case metric.Field:
+		return readField(board, source)
+	}
+	return float64(value), plausible(ret, value != math.MaxUint32)
+}
+
+func readField(board nvml.Device, source metric.Source) (float64, nvml.Return) {
+	fields := []nvml.FieldValue{{FieldId: source.ID, ScopeId: source.Scope}}
+	if ret := board.GetFieldValues(fields); ret != nvml.SUCCESS {
+		return 0, ret
+	}
+	value := decode(nvml.ValueType(fields[0].ValueType), fields[0].Value)
+	// Some GPUs answer 0 for a power scope that they do not have.
+	return value, plausible(nvml.Return(fields[0].NvmlReturn), value > 0 || value == 0 && source.Rate)
+}
+
+// decode reads NVML's value union, whose bytes beyond the type's width are junk.
+func decode(kind nvml.ValueType, raw [8]byte) float64 {
+	order := binary.NativeEndian
+	switch kind {
+	case nvml.VALUE_TYPE_DOUBLE:
+		return math.Float64frombits(order.Uint64(raw[:]))
+	case nvml.VALUE_TYPE_UNSIGNED_INT:
+		return float64(order.Uint32(raw[:]))
+	case nvml.VALUE_TYPE_UNSIGNED_LONG, nvml.VALUE_TYPE_UNSIGNED_LONG_LONG:
+		return float64(order.Uint64(raw[:]))
+	case nvml.VALUE_TYPE_SIGNED_LONG_LONG:
+		return float64(int64(order.Uint64(raw[:])))
+	case nvml.VALUE_TYPE_SIGNED_INT:
+		return float64(int32(order.Uint32(raw[:])))
+	case nvml.VALUE_TYPE_UNSIGNED_SHORT:
+		return float64(order.Uint16(raw[:]))
+	}
+	return math.NaN()
+}
+
+// rate turns a counter's readings into its rise per second.
+type rate struct {
+	count float64
+	at    time.Time
+}
+
+// next is unknown for the first reading, and across a reset.
+func (r *rate) next(count float64) float64 {
+	before := *r
+	*r = rate{count, time.Now()}
+	if before.at.IsZero() || count < before.count {
+		return math.NaN()
+	}
+	return (count - before.count) / r.at.Sub(before.at).Seconds()
+}

@@ -1,0 +1,84 @@
+// Package marks carries the names of phases from a job to its trackers. A mark
+// is a line appended to a plain file, which unlike a pipe or a socket neither
+// blocks nor fails when nobody reads it.
+package marks
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"gputrack/internal/safetext"
+)
+
+// The environment variables: where a wrapped command appends its marks, and a
+// replacement for the directory of all mark files.
+const (
+	FileVariable = "GPUTRACK_MARKS"
+	DirVariable  = "GPUTRACK_MARKS_DIR"
+)
+
+// Dir is the directory of one user's mark files.
+type Dir struct{ path, host string }
+
+// OpenDir makes the directory if need be, and checks that no other user can
+// write to it. The default ignores TMPDIR, which differs between a job's steps
+// and is often on a network file system.
+func OpenDir(path, host string) (Dir, error) {
+	if path == "" {
+		path = fmt.Sprintf("/tmp/gputrack-%d", os.Getuid())
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return Dir{}, err
+	}
+	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return Dir{}, err
+	}
+	info, err := os.Lstat(path)
+	if err != nil {
+		return Dir{}, err
+	}
+	if !info.IsDir() || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() || info.Mode().Perm()&0o022 != 0 {
+		return Dir{}, fmt.Errorf("%s is not a directory that only you can write to; set %s to one", path, DirVariable)
+	}
+	return Dir{path, url.PathEscape(host)}, nil
+}
+
+// File is the one that reaches a job's trackers on this node, or all of the
+// node's if job is empty.
+func (d Dir) File(job string) string {
+	if job == "" {
+		return filepath.Join(d.path, d.host+".marks")
+	}
+	return filepath.Join(d.path, d.host+".job-"+url.PathEscape(job)+".marks")
+}
+
+// NewPrivateFile makes a file for the marks of one command alone.
+func (d Dir) NewPrivateFile() (string, error) {
+	f, err := os.CreateTemp(d.path, d.host+".command-*.marks")
+	if err != nil {
+		return "", err
+	}
+	return f.Name(), f.Close()
+}
+
+// Send appends a mark, and reports whether a tracker is following the file.
+func Send(path, phase string) (heard bool, err error) {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return false, err
+	}
+	defer f.Close()
+	if _, err := f.WriteString(safetext.Line(phase) + "\n"); err != nil {
+		return false, err
+	}
+	// Every follower holds a shared lock.
+	return unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil, nil
+}

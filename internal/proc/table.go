@@ -1,0 +1,180 @@
+package proc
+
+import (
+	"os"
+	"os/user"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"gputrack/internal/job"
+)
+
+// Table looks processes up. Set its fields before the first call.
+type Table struct {
+	Job  string // the tracker's own batch job, if any
+	Tree *Tree  // the processes being followed, if any
+	// HostPIDs says that PIDs will come from the host's namespace, whichever
+	// one the tracker is in.
+	HostPIDs bool
+
+	root      string
+	fs        procfs.FS
+	ownCgroup string // the part of its cgroup's path that names the job
+	users     map[int]string
+	stuck     atomic.Int32
+}
+
+// NewTable returns the table of the processes under root, normally /proc.
+func NewTable(root string) (*Table, error) {
+	fs, err := procfs.NewFS(root)
+	if err != nil {
+		return nil, err
+	}
+	t := &Table{root: root, fs: fs, users: map[int]string{}}
+	if self, err := fs.Self(); err == nil {
+		t.ownCgroup = jobCgroup(self)
+	}
+	return t, nil
+}
+
+// initialNamespace is the kernel's fixed number for the host's PID namespace.
+const initialNamespace = "pid:[4026531836]"
+
+// Blind says why no PID from the driver can be looked up, or is empty.
+func (t *Table) Blind() string {
+	if namespace, err := os.Readlink(filepath.Join(t.root, "self/ns/pid")); t.HostPIDs && err == nil && namespace != initialNamespace {
+		return "inside a container, drivers before 535.113 give the host's PIDs"
+	}
+	return ""
+}
+
+// Identify reads all that the filter and the log need to know of a process.
+func (t *Table) Identify(pid int) *Process {
+	who := &Process{ID: ID{PID: pid}, Hidden: t.Blind()}
+	if who.Hidden != "" {
+		return who
+	}
+	p, stat, err := t.stat(pid)
+	var status procfs.ProcStatus
+	if err == nil {
+		status, err = p.NewStatus()
+	}
+	if err != nil {
+		who.Hidden = "it is not in /proc: it runs in another container, is hidden by hidepid, or has just ended"
+		return who
+	}
+	who.Start, who.Name, who.UID = stat.Starttime, stat.Comm, int(status.UIDs[0])
+	who.User = t.userName(who.UID)
+	if path, err := p.Executable(); err == nil && path != "" {
+		who.Executable = filepath.Base(strings.TrimSuffix(path, " (deleted)"))
+	}
+	who.InTree = t.Tree != nil && t.Tree.Contains(pid)
+	t.placeInJob(who, p, stat.PPID)
+	return who
+}
+
+func (t *Table) stat(pid int) (procfs.Proc, procfs.ProcStat, error) {
+	p, err := t.fs.Proc(pid)
+	if err != nil {
+		return p, procfs.ProcStat{}, err
+	}
+	stat, err := p.Stat()
+	return p, stat, err
+}
+
+// maxDepth ends a walk through parents, should reused PIDs make it a circle.
+const maxDepth = 128
+
+func (t *Table) placeInJob(who *Process, p procfs.Proc, parent int) {
+	own := t.environment(p)
+	who.Job, who.Rank = own.ID, own.Rank
+	cgroup := jobCgroup(p)
+	if id, named := strings.CutPrefix(cgroup, "job_"); named {
+		who.Job = id
+	}
+	if t.Job == "" {
+		return
+	}
+	if cgroup != "" && t.ownCgroup != "" {
+		who.InJob = cgroup == t.ownCgroup
+	} else {
+		// A process may have cleared its environment; its launcher has not.
+		for depth := 0; who.Job == "" && parent > 1 && depth < maxDepth; depth++ {
+			ancestor, stat, err := t.stat(parent)
+			if err != nil {
+				break
+			}
+			who.Job, parent = t.environment(ancestor).ID, stat.PPID
+		}
+		who.InJob = who.Job == t.Job
+	}
+	if who.InJob {
+		who.Job = t.Job
+	}
+}
+
+// Slurm names a job's cgroup job_ID or, from 26.05, by a SLUID; PBS puts it under jobid.
+var jobCgroupPattern = regexp.MustCompile(`slurm.*?/(job_\d+|s[0-9A-Z]{13})(?:/|$)|/jobid/([^/]+)`)
+
+func jobCgroup(p procfs.Proc) string {
+	cgroups, _ := p.Cgroups()
+	for _, c := range cgroups {
+		if match := jobCgroupPattern.FindStringSubmatch(c.Path); match != nil {
+			return match[1] + match[2]
+		}
+	}
+	return ""
+}
+
+func (t *Table) environment(p procfs.Proc) job.Job {
+	environ := patiently(t, func() []string { environ, _ := p.Environ(); return environ })
+	return job.FromEnv(func(name string) string {
+		for _, entry := range environ {
+			if key, value, _ := strings.Cut(entry, "="); key == name {
+				return value
+			}
+		}
+		return ""
+	})
+}
+
+func (t *Table) userName(uid int) string {
+	if t.users[uid] == "" {
+		id := strconv.Itoa(uid)
+		t.users[uid] = id
+		if u := patiently(t, func() *user.User { u, _ := user.LookupId(id); return u }); u != nil {
+			t.users[uid] = u.Username
+		}
+	}
+	return t.users[uid]
+}
+
+const (
+	lookupPatience = 400 * time.Millisecond
+	maxStuck       = 16
+)
+
+// patiently returns the zero value for a call that may block for ever: reading the
+// environment of a process that is stuck in the driver, or asking LDAP.
+func patiently[T any](t *Table, call func() T) (result T) {
+	if t.stuck.Load() >= maxStuck {
+		return result
+	}
+	t.stuck.Add(1)
+	answer := make(chan T, 1)
+	go func() {
+		defer t.stuck.Add(-1)
+		answer <- call()
+	}()
+	select {
+	case result = <-answer:
+	case <-time.After(lookupPatience):
+	}
+	return result
+}

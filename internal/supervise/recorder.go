@@ -1,0 +1,161 @@
+package supervise
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"syscall"
+	"time"
+)
+
+// The recorder finds its supervisor's PID in this variable, and a socket to it
+// on this descriptor. It sends one byte when it is recording, and stops when
+// the socket closes; what it has received by then is the reason.
+const (
+	supervisorVariable = "GPUTRACK_SUPERVISOR"
+	linkDescriptor     = 3
+)
+
+type recorder struct {
+	pid  int
+	link *os.File
+}
+
+func spawnRecorder(args, env []string) (*recorder, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	null, err := os.Open(os.DevNull)
+	if err != nil {
+		return nil, err
+	}
+	defer null.Close()
+	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC|syscall.SOCK_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer syscall.Close(ends[1])
+	r := &recorder{link: os.NewFile(uintptr(ends[0]), "recorder")}
+	r.pid, err = syscall.ForkExec(self, append([]string{os.Args[0]}, args...), &syscall.ProcAttr{
+		// A crash in the driver is not to bury the job's output under goroutine stacks.
+		Env:   slices.Concat([]string{fmt.Sprint(supervisorVariable, "=", os.Getpid())}, env, []string{"GOTRACEBACK=none"}),
+		Files: []uintptr{null.Fd(), 1, 2, linkDescriptor: uintptr(ends[1])},
+		// A group of its own is out of reach of Ctrl-C and Ctrl-Z.
+		Sys: &syscall.SysProcAttr{Setpgid: true},
+	})
+	if err != nil {
+		r.link.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// startRecorder returns once the command may start, or with the status to exit with.
+func (s *supervisor) startRecorder() (status int, proceed bool) {
+	var err error
+	if s.recorder, err = spawnRecorder(s.RecorderArgs, s.Env); err != nil {
+		s.Warn(fmt.Sprintf("cannot start the recorder: %v", err))
+		return s.withoutRecorder()
+	}
+	ready := make(chan error, 1)
+	go func(link *os.File) {
+		_, err := link.Read(make([]byte, 1))
+		ready <- err
+	}(s.recorder.link)
+	var timeout <-chan time.Time
+	if !s.Strict {
+		timeout = time.After(startPatience)
+	}
+	for {
+		select {
+		case err := <-ready:
+			if err != nil {
+				s.recorder = nil
+				return s.withoutRecorder()
+			}
+			return 0, true
+		case <-timeout:
+			s.Warn("the driver or the disk is slow to answer; the command starts ahead of the recording")
+			return 0, true
+		case sig := <-s.signals:
+			// A request to checkpoint means nothing to a command that has not begun.
+			if sig != syscall.SIGUSR1 && sig != syscall.SIGUSR2 {
+				s.recorder.link.Close()
+				return 128 + int(sig.(syscall.Signal)), false
+			}
+		}
+	}
+}
+
+func (s *supervisor) withoutRecorder() (status int, proceed bool) {
+	if s.Strict {
+		s.Warn("the command was not started, because of --strict")
+		return 1, false
+	}
+	s.Warn("the command runs without being recorded")
+	return 0, true
+}
+
+func (s *supervisor) recorderEnded(status syscall.WaitStatus) {
+	s.recorder = nil
+	if status != 0 {
+		s.Warn(fmt.Sprintf("the recorder %s; the command runs on without it", describe(status)))
+	}
+}
+
+func (s *supervisor) stopRecorder(reason string) {
+	if s.recorder == nil {
+		return
+	}
+	s.recorder.link.WriteString(reason)
+	s.recorder.link.Close()
+	patience := stopPatience
+	if s.cancelled {
+		patience = cancelledPatience
+	}
+	timeout := time.After(patience)
+	for {
+		select {
+		case e := <-s.exits:
+			if e.pid == s.recorder.pid {
+				return
+			}
+		case sig := <-s.signals:
+			if (sig == syscall.SIGTERM || sig == syscall.SIGINT) && !s.cancelled {
+				s.cancelled, timeout = true, time.After(cancelledPatience)
+			}
+		case <-timeout:
+			syscall.Kill(s.recorder.pid, syscall.SIGKILL)
+			s.Warn("the recorder did not finish in time; the log may lack its last rows")
+			return
+		}
+	}
+}
+
+// Link is the recorder's end of the connection to its supervisor.
+type Link struct {
+	Supervisor int // its PID
+	socket     *os.File
+}
+
+// Attach returns nil unless this process was started as a recorder.
+func Attach() *Link {
+	pid, err := strconv.Atoi(os.Getenv(supervisorVariable))
+	if err != nil {
+		return nil
+	}
+	return &Link{pid, os.NewFile(linkDescriptor, "supervisor")}
+}
+
+// Ready lets the command start.
+func (l *Link) Ready() { l.socket.Write([]byte{1}) }
+
+// Wait returns the reason to stop, when there is one.
+func (l *Link) Wait() string {
+	reason, _ := io.ReadAll(l.socket)
+	return cmp.Or(string(reason), "the tracker that waited for the command is gone")
+}
