@@ -1,0 +1,115 @@
+package csvlog
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"gputrack/internal/metric"
+)
+
+// Layout is what one header says of the rows below it.
+type Layout struct {
+	Kind      Kind
+	Source    string // where the readings come from, in words
+	Processes bool   // rows are processes rather than whole GPUs
+	Spans     bool   // rows sum up a span of polls rather than being one
+	Timed     bool
+	NamesGPU  bool
+
+	header    string
+	delimiter byte
+	columns   []column // a column that is not wanted is ignored
+	hasUnix   bool
+	hasPID    bool
+	fields    uint64     // the set of fields below firstMetric that have a column
+	unknowns  []float64  // a record's values before any cell is read
+	width     int        // of a record's values; fallbacks have slots beyond it
+	fallbacks []fallback // in order of preference
+	steps     []step     // the fast path's plan; nil where there is none
+}
+
+// Has reports whether the log has a column for f, which must not be a metric's.
+func (l *Layout) Has(f Field) bool { return l.fields&(1<<f) != 0 }
+
+type fallback struct{ field, slot Field }
+
+func newLayout(h *header, options *Options) (*Layout, error) {
+	if len(h.columns) > MaxColumns {
+		return nil, fmt.Errorf("the header has %d columns, and the limit is %d", len(h.columns), MaxColumns)
+	}
+	if h.err != nil {
+		return nil, h.err
+	}
+	l := &Layout{
+		Kind: h.kind, Source: h.source, header: h.text, delimiter: h.delimiter, hasUnix: h.has(roleUnixTime),
+		Timed: h.has(roleStamp) || h.has(roleUnixTime) || h.has(roleDate) && h.has(roleClock),
+	}
+	seen := map[column]bool{}
+	for _, c := range h.columns {
+		meaning := c
+		meaning.name = ""
+		if seen[meaning] || !l.Timed && (c.role == roleDate || c.role == roleClock) {
+			c = column{}
+		}
+		seen[meaning] = true
+		l.note(c)
+		l.columns = append(l.columns, c.ifWanted(options))
+	}
+	l.Spans = l.Timed && l.Has(Span) && (l.Has(Polls) || l.Kind == NetLog)
+	l.placeValues()
+	l.steps = planSteps(l)
+	return l, nil
+}
+
+// note records what the presence of c says about the rows.
+func (l *Layout) note(c column) {
+	switch {
+	case c.role == roleNumber && c.metric == "":
+		l.fields |= 1 << c.field
+		l.Processes = l.Processes || c.field == ProcessMemory
+	case c.role == roleLabel:
+		l.hasPID = l.hasPID || c.label == labelPID
+		l.Processes = l.Processes || l.hasPID
+		l.NamesGPU = l.NamesGPU || c.label <= labelBusID
+	}
+}
+
+// ifWanted returns c with its field set, or an ignored column.
+func (c column) ifWanted(options *Options) column {
+	switch {
+	case c.role != roleNumber:
+		return c
+	case c.metric != "":
+		i := slices.IndexFunc(options.Metrics, func(m metric.Metric) bool { return m.Name == c.metric })
+		if i < 0 {
+			return column{}
+		}
+		c.field = MetricField(i)
+	case slices.Contains(options.Skip, c.field):
+		return column{}
+	}
+	return c
+}
+
+// placeValues sizes a record's values, and gives each fallback column a slot
+// of its own so that the order of the columns does not matter.
+func (l *Layout) placeValues() {
+	var fallbacks []*column
+	for i := range l.columns {
+		if c := &l.columns[i]; c.role == roleNumber {
+			l.width = max(l.width, int(c.field)+1)
+			if c.fallback > 0 {
+				fallbacks = append(fallbacks, c)
+			}
+		}
+	}
+	slices.SortFunc(fallbacks, func(a, b *column) int { return cmp.Compare(a.fallback, b.fallback) })
+	for i, c := range fallbacks {
+		slot := Field(l.width + i)
+		l.fallbacks = append(l.fallbacks, fallback{c.field, slot})
+		c.field = slot
+	}
+	l.unknowns = slices.Repeat([]float64{math.NaN()}, l.width+len(fallbacks))
+}

@@ -1,0 +1,147 @@
+package csvlog
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"unicode"
+	"unicode/utf8"
+)
+
+// maxValue is far above any reading, and low enough that sums of squares stay finite.
+const maxValue = 1e18
+
+// ambiguityError is a cell that can be read in two ways. Skipping its row
+// would bias the result, so it ends the reading.
+type ambiguityError struct{ error }
+
+func ambiguousf(format string, args ...any) error { return ambiguityError{fmt.Errorf(format, args...)} }
+
+// isMissing recognises the ways in which tools spell a value that they lack.
+func isMissing(cell []byte) bool {
+	if len(cell) == 0 || cell[0] == '[' && cell[len(cell)-1] == ']' {
+		return true
+	}
+	if isDigit(cell[0]) {
+		return false
+	}
+	for _, word := range []string{"-", "N/A", "NA", "#N/A", "None", "null", "Not Supported", "Unknown Error", "ERR!"} {
+		if bytes.EqualFold(cell, []byte(word)) {
+			return true
+		}
+	}
+	return false
+}
+
+func isDigit(b byte) bool { return b-'0' <= 9 }
+
+// cutNumber splits a trimmed cell into the digits and marks of its number,
+// its exponent, and the unit after them.
+func cutNumber(cell []byte) (mantissa, exponent, unit []byte) {
+	end := 0
+	for i := 0; i < len(cell); {
+		r, size := utf8.DecodeRune(cell[i:])
+		i += size
+		if r >= '0' && r <= '9' || r == '.' || r == ',' {
+			end = i
+		} else if !isGroupMark(r) {
+			break
+		}
+	}
+	mantissa, rest := cell[:end], cell[end:]
+	if len(rest) > 1 && rest[0]|0x20 == 'e' {
+		if after := bytes.TrimLeft(rest[1:], "+-0123456789"); len(after) < len(rest)-1 {
+			exponent, rest = rest[:len(rest)-len(after)], after
+		}
+	}
+	return mantissa, exponent, bytes.TrimSpace(rest)
+}
+
+func isGroupMark(r rune) bool { return r == '\'' || r == '’' || unicode.Is(unicode.Zs, r) }
+
+// decimalMarkOf returns the decimal mark that a number shows by itself: 0 if
+// it has no mark, or a single one that could as well group thousands.
+func decimalMarkOf(mantissa []byte) (mark byte, ambiguous bool) {
+	last := bytes.LastIndexAny(mantissa, ".,")
+	if last < 0 {
+		return 0, false
+	}
+	mark, whole := mantissa[last], mantissa[:last]
+	if bytes.IndexByte(whole, mark) >= 0 {
+		return otherMark(mark), false
+	}
+	if len(mantissa)-last == 4 && len(whole) >= 1 && len(whole) <= 3 && whole[0] != '0' {
+		return 0, true
+	}
+	return mark, false
+}
+
+func otherMark(mark byte) byte { return '.' + ',' - mark }
+
+var errNotNumber = errors.New("is not a number")
+
+// parseNumber reads a measurement as tools and spreadsheets write it. A value
+// that is missing gives NaN. Errors complete a sentence that names the cell.
+func (d *dialect) parseNumber(cell []byte, c *column) (float64, error) {
+	if cell = bytes.TrimSpace(cell); isMissing(cell) {
+		return math.NaN(), nil
+	}
+	negative := cell[0] == '-'
+	if negative || cell[0] == '+' {
+		cell = cell[1:]
+	}
+	mantissa, exponent, unit := cutNumber(cell)
+	if len(mantissa) == 0 || len(unit) > 0 && !c.takesUnit(string(unit)) {
+		return 0, errNotNumber
+	}
+	mark, ambiguous := decimalMarkOf(mantissa)
+	if ambiguous {
+		found := mantissa[len(mantissa)-4]
+		switch mark = d.decimal; {
+		case len(exponent) > 0, mark == 0 && found == '.' && d.pointIsUsual:
+			mark = found
+		case c.role == roleLabel: // a PID has no fraction
+			mark = otherMark(found)
+		case mark == 0:
+			return 0, ambiguousf("could have a decimal mark or a thousands separator; say which mark is decimal with --decimal point or --decimal comma")
+		}
+	}
+	var buffer [64]byte
+	plain, ok := appendUngrouped(buffer[:0], mantissa, mark)
+	if !ok {
+		return 0, errNotNumber
+	}
+	value, err := strconv.ParseFloat(string(append(plain, exponent...)), 64)
+	switch {
+	case value > maxValue:
+		return 0, errors.New("is too large to be a reading")
+	case err != nil:
+		return 0, errNotNumber
+	case negative && value > 0:
+		return 0, errors.New("is negative")
+	}
+	return value, nil
+}
+
+// appendUngrouped appends mantissa as strconv wants it. It fails unless any
+// other marks than the decimal one stand between groups of three digits.
+func appendUngrouped(plain, mantissa []byte, decimal byte) ([]byte, bool) {
+	whole, fraction, _ := bytes.Cut(mantissa, []byte{decimal})
+	digits, grouped := 0, false
+	for i := 0; i < len(whole); {
+		r, size := utf8.DecodeRune(whole[i:])
+		i += size
+		if r >= '0' && r <= '9' {
+			plain = append(plain, byte(r))
+			digits++
+			continue
+		}
+		if digits == 0 || digits > 3 || grouped && digits != 3 {
+			return nil, false
+		}
+		digits, grouped = 0, true
+	}
+	return append(append(plain, '.'), fraction...), !grouped || digits == 3
+}

@@ -1,0 +1,80 @@
+package csvlog
+
+import "fmt"
+
+// grouper joins adjacent rows into observations.
+type grouper struct {
+	observe func([]Record) error
+	open    []Record // the last observation of a batch, which the next batch may go on with
+}
+
+func (g *grouper) take(records []Record) error {
+	for len(records) > 0 && len(g.open) > 0 && continues(g.open, &records[0]) {
+		g.open, records = append(g.open, records[0].clone()), records[1:]
+		if len(g.open) > MaxRowsAtOnce {
+			return tooManyProcesses(&g.open[0])
+		}
+	}
+	if len(records) == 0 {
+		return nil
+	}
+	if err := g.flush(); err != nil {
+		return err
+	}
+	start := 0
+	for i := 1; i < len(records); i++ {
+		if continues(records[start:i], &records[i]) {
+			if i-start == MaxRowsAtOnce {
+				return tooManyProcesses(&records[start])
+			}
+			continue
+		}
+		if err := g.observe(records[start:i]); err != nil {
+			return err
+		}
+		start = i
+	}
+	for i := range records[start:] {
+		g.open = append(g.open, records[start+i].clone())
+	}
+	return nil
+}
+
+func tooManyProcesses(r *Record) error {
+	return &Problem{Line: r.Line, Cause: fmt.Errorf("begins more than the limit of %d processes on one GPU at once", MaxRowsAtOnce)}
+}
+
+func (g *grouper) flush() error {
+	open := g.open
+	if g.open = g.open[:0]; len(open) == 0 {
+		return nil
+	}
+	return g.observe(open)
+}
+
+// continues reports whether r is one more process of an observation. The
+// Python tracker and nvidia-smi stamp each row of a round separately, so there
+// a round ends when a PID comes again or a second has passed.
+func continues(rows []Record, r *Record) bool {
+	first, a, b := &rows[0], rows[0].Labels, r.Labels
+	if a.GPU != b.GPU || !b.Layout.Processes || a.MIG != b.MIG || a.Host != b.Host || a.Layout.header != b.Layout.header {
+		return false
+	}
+	apart := max(r.Time-first.Time, first.Time-r.Time)
+	if apart > 0 && b.Layout.Spans || apart >= microsPerSecond {
+		return false
+	}
+	if a.PID == NoPID || b.PID == NoPID {
+		// Without a pid column, only the time tells rounds apart.
+		return !b.Layout.hasPID && b.Layout.Timed && apart < maxRoundWithoutPIDs && !r.AfterHeader
+	}
+	for i := range rows {
+		if rows[i].Labels.PID == b.PID {
+			return false
+		}
+	}
+	return true
+}
+
+// maxRoundWithoutPIDs is how far apart nvidia-smi stamps the processes of one round, in microseconds.
+const maxRoundWithoutPIDs = 5000

@@ -1,0 +1,221 @@
+package csvlog
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// batch is what a parser made of one block. Its line numbers count from the block's start.
+type batch struct {
+	records  []Record
+	values   []float64
+	problems Problems
+	lines    int
+	zoneLost bool     // a row's stamp was unreadable, so its Unix time stands alone
+	fatal    *Problem // what ended the parsing early
+	end      position
+}
+
+// position is the state that one block hands to the next.
+type position struct {
+	layout      *Layout // nil above the first header
+	afterHeader bool    // no row has come since a header
+}
+
+// parser turns blocks of whole lines into records.
+type parser struct {
+	options *Options
+	dialect dialect
+	position
+	batch batch
+
+	cells   splitter
+	labels  labelCache
+	scratch [32]byte
+
+	fastDecimal byte
+	special     [256]bool // the bytes at which the fast path stops in a cell
+	second      secondCache
+	runBounds   [maxLabelRuns][2]int
+}
+
+func (p *parser) setLayout(l *Layout) {
+	if l == p.layout {
+		return
+	}
+	p.layout = l
+	p.labels.reset()
+	if l == nil {
+		return
+	}
+	p.special = [256]bool{0: true, '"': true, '\r': true, '\n': true}
+	p.special[l.delimiter] = true
+	switch d := p.dialect; {
+	case d.decimal == 0 && d.pointIsUsual:
+		p.fastDecimal = '.'
+	case d.decimal != 0 && d.decimal != l.delimiter:
+		p.fastDecimal = d.decimal
+	default:
+		p.fastDecimal = '0' // never follows the last digit
+	}
+}
+
+// parse reads a block into p.batch, given the position at the block's start.
+func (p *parser) parse(b *block, start position) {
+	p.setLayout(start.layout)
+	p.afterHeader = start.afterHeader
+	p.batch = batch{records: p.batch.records[:0], values: p.batch.values[:0]}
+	text := b.text
+	for i := 0; i < len(text) && p.batch.fatal == nil; {
+		p.batch.lines++
+		if p.layout != nil && p.layout.steps != nil && b.unterminated == whole {
+			// A row of empty cells is blank, not a reading of nothing.
+			if next := p.fastRow(text, i, p.newRecord()); next >= 0 && (p.layout.Timed || !isBlank(text[i:next])) {
+				p.keepRecord()
+				i = next
+				continue
+			}
+		}
+		i = p.parseLine(b, i)
+	}
+	p.batch.end = p.position
+}
+
+// newRecord returns the batch's next record, which counts only once it is kept.
+func (p *parser) newRecord() *Record {
+	b, unknowns := &p.batch, p.layout.unknowns
+	if len(b.records) == cap(b.records) || len(b.values)+len(unknowns) > cap(b.values) {
+		b.records = slices.Grow(b.records, 1)
+		b.values = slices.Grow(b.values, len(unknowns))
+	}
+	r := &b.records[:len(b.records)+1][len(b.records)]
+	r.Values = b.values[len(b.values) : len(b.values)+len(unknowns)]
+	copy(r.Values, unknowns)
+	r.Line, r.throttle, r.hasThrottle, r.AfterHeader = b.lines, 0, false, p.afterHeader
+	return r
+}
+
+func (p *parser) keepRecord() {
+	b := &p.batch
+	b.records, b.values = b.records[:len(b.records)+1], b.values[:len(b.values)+p.layout.width]
+	p.afterHeader = false
+}
+
+func isBlank(line []byte) bool { return len(bytes.Trim(line, " \t\r\n,;\"\x1a")) == 0 }
+
+// parseLine reads the line at b.text[i:] by the general path, and returns where the next starts.
+func (p *parser) parseLine(b *block, i int) int {
+	line, rest := cutLine(b.text[i:])
+	if joined, after, lines := p.joinQuotedLines(b.text[i:], line); joined != nil {
+		p.parsePiece(joined, whole, nil)
+		p.batch.lines += lines - 1
+		return len(b.text) - len(after)
+	}
+	before := b.text[:i]
+	if i == 0 {
+		before = b.before
+	}
+	// After a crash, NULs stand where writes were lost, and a later run may follow them.
+	for {
+		piece, after, padded := bytes.Cut(line, []byte{0})
+		if !padded {
+			p.parsePiece(piece, b.unterminated, before)
+			return len(b.text) - len(rest)
+		}
+		p.parsePiece(piece, maybeCut, before)
+		line = bytes.TrimLeft(after, "\x00")
+	}
+}
+
+// joinQuotedLines finds the end of a row with line breaks in a quoted cell. A
+// stray quote must not swallow the rows after it, so the result must be a whole row.
+func (p *parser) joinQuotedLines(text, line []byte) (joined, rest []byte, lines int) {
+	const mostLines = 20
+	quotes := bytes.Count(line, []byte{'"'})
+	if quotes%2 == 0 || p.layout == nil || p.layout.delimiter == blanks {
+		return nil, nil, 0
+	}
+	_, rest = cutLine(text)
+	for lines = 1; quotes%2 == 1 && lines < mostLines && len(rest) > 0; lines++ {
+		line, rest = cutLine(rest)
+		quotes += bytes.Count(line, []byte{'"'})
+	}
+	joined = text[:len(text)-len(rest)]
+	if len(p.cells.splitQuoted(joined, p.layout.delimiter, false)) != len(p.layout.columns) {
+		return nil, nil, 0
+	}
+	return joined, rest, lines
+}
+
+var (
+	errCut         = errors.New("was cut short, as when a job is killed in mid-write")
+	errAboveHeader = errors.New("stands above the header; name its columns with --columns")
+)
+
+// parsePiece reads a row, a header, or something that is neither.
+func (p *parser) parsePiece(line []byte, end lineEnd, before []byte) {
+	if isBlank(line) {
+		return
+	}
+	err := errAboveHeader
+	if p.layout != nil {
+		if end == certainlyCut || end == maybeCut && p.looksCut(line, before) {
+			err = errCut
+		} else if err = p.parseRow(p.cells.split(line, p.layout.delimiter), p.newRecord()); err == nil {
+			p.keepRecord()
+			return
+		} else if end == maybeCut && !errors.As(err, new(ambiguityError)) {
+			err = errCut
+		}
+	}
+	if p.takeHeader(line) || bytes.HasPrefix(bytes.TrimSpace(line), []byte{'#'}) {
+		return
+	}
+	// A run that was appended to a cut line has its header in mid-line.
+	for _, name := range []string{ColTimeStamp, "timestamp"} {
+		if at := bytes.Index(line, []byte(name)); at > 0 && p.takeHeader(line[at:]) {
+			err = errCut
+		}
+	}
+	if errors.As(err, new(ambiguityError)) {
+		p.batch.fatal = &Problem{Line: p.batch.lines, Cause: err}
+		return
+	}
+	if err != errCut && len(p.batch.problems.First) < maxListedProblems && isProse(line) {
+		err = fmt.Errorf("is text, not a row: %s", excerpt(line))
+	}
+	p.batch.problems.add(Problem{Line: p.batch.lines, Cause: err})
+}
+
+func isProse(line []byte) bool {
+	return len(bytes.Fields(line)) > 3 && !isDigit(bytes.TrimSpace(line)[0]) && bytes.Count(line, []byte{','}) < 2
+}
+
+// takeHeader switches to the columns that line names, if it is a header.
+func (p *parser) takeHeader(line []byte) bool {
+	if p.layout != nil && string(bytes.TrimSpace(line)) == p.layout.header {
+		p.afterHeader = true
+		return true
+	}
+	if len(line) < len("pid") || isDigit(line[0]) {
+		return false
+	}
+	h := findHeader(line)
+	if h == nil || !h.measures() && !(p.layout != nil && h.has(roleStamp)) {
+		return false
+	}
+	// A bad row of a process that is called "pid" is no header.
+	if h.known == 1 && len(h.columns) > 3 && !h.has(roleStamp) && bytes.ContainsAny(line, "0123456789") {
+		return false
+	}
+	l, err := newLayout(h, p.options)
+	if err != nil {
+		p.batch.fatal = &Problem{Line: p.batch.lines, Cause: fmt.Errorf("cannot be read: %w", err)}
+		return true
+	}
+	p.setLayout(l)
+	p.afterHeader = true
+	return true
+}

@@ -1,0 +1,177 @@
+package csvlog
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+)
+
+// rowTime collects a row's time cells, which can come in any order.
+type rowTime struct {
+	stamp    stamp
+	unix     int64
+	stampErr error // why there is no stamp; harmless where Unix time is there
+}
+
+var noRowTime = rowTime{stamp: stamp{NoTime, NoZone}, unix: NoTime}
+
+// parseRow is the general path: it reads any spelling of a row into r.
+func (p *parser) parseRow(cells [][]byte, r *Record) error {
+	l := p.layout
+	for len(cells) > len(l.columns) && len(bytes.TrimSpace(cells[len(cells)-1])) == 0 {
+		cells = cells[:len(cells)-1]
+	}
+	if last := len(l.columns) - 1; len(cells) > last+1 && l.delimiter == blanks && l.columns[last].label == labelProcess {
+		cells = append(cells[:last], bytes.Join(cells[last:], []byte{' '}))
+	}
+	if len(cells) != len(l.columns) {
+		return fmt.Errorf("has %d of the header's %d cells", len(cells), len(l.columns))
+	}
+	at := noRowTime
+	var date, clock []byte
+	for i := range l.columns {
+		switch c := &l.columns[i]; c.role {
+		case roleDate:
+			date = cells[i]
+		case roleClock:
+			clock = cells[i]
+		default:
+			if err := p.parseCell(c, cells[i], r, &at); err != nil {
+				return cellError(c, cells[i], err)
+			}
+		}
+	}
+	if date != nil {
+		cell := joinDateAndClock(p.scratch[:0], bytes.TrimSpace(date), bytes.TrimSpace(clock))
+		c := column{role: roleStamp, name: "Date and Time"}
+		if err := p.parseCell(&c, cell, r, &at); err != nil {
+			return cellError(&c, cell, err)
+		}
+	}
+	if err := p.finishRow(r, &at); err != nil {
+		return err
+	}
+	var err error
+	r.Labels, err = p.labelsOf(cells)
+	return err
+}
+
+// joinDateAndClock spells dmon's 20191221 in the usual way, which is quick to read.
+func joinDateAndClock(cell, date, clock []byte) []byte {
+	if len(date) == 8 && isDigit(date[2]) && isDigit(date[4]) {
+		cell = append(cell, date[0], date[1], date[2], date[3], '-', date[4], date[5], '-', date[6], date[7])
+	} else {
+		cell = append(cell, date...)
+	}
+	return append(append(cell, ' '), clock...)
+}
+
+func cellError(c *column, cell []byte, err error) error {
+	return fmt.Errorf("has %s in column %s, which %w", excerpt(cell), c.name, err)
+}
+
+// excerpt quotes the start of text from a log for a message.
+func excerpt(text []byte) string {
+	const most = 60
+	if text = bytes.TrimSpace(text); len(text) > most {
+		return strconv.Quote(string(text[:most]) + "...")
+	}
+	return strconv.Quote(string(text))
+}
+
+// parseCell reads one cell that is no label.
+func (p *parser) parseCell(c *column, cell []byte, r *Record, at *rowTime) (err error) {
+	switch c.role {
+	case roleNumber:
+		r.Values[c.field], err = p.dialect.parseNumber(cell, c)
+	case roleStamp:
+		s, stampErr := p.dialect.parseStamp(cell)
+		if stampErr == nil {
+			at.stamp = s
+		} else if p.layout.hasUnix {
+			at.stampErr = cellError(c, cell, stampErr)
+		} else {
+			err = stampErr
+		}
+	case roleUnixTime:
+		if len(bytes.TrimSpace(cell)) > 0 {
+			at.unix, err = p.dialect.parseUnixTime(cell)
+		}
+	case roleThrottleFlag:
+		err = r.setThrottleFlag(bytes.TrimSpace(cell), c.reason)
+	case roleThrottleSet:
+		r.setThrottleSet(bytes.TrimSpace(cell))
+	}
+	return err
+}
+
+func (r *Record) setThrottleFlag(cell []byte, reason Throttle) error {
+	is := func(word string) bool { return bytes.EqualFold(cell, []byte(word)) }
+	switch {
+	case is("OFF") || is("Not Active") || is("false"):
+	case is("ON") || is("Active") || is("true"):
+		r.throttle |= uint16(reason)
+	case isMissing(cell):
+		return nil
+	default:
+		return errors.New("is neither on nor off")
+	}
+	r.hasThrottle = true
+	return nil
+}
+
+// setThrottleSet passes over reasons that it does not know: later drivers will have more.
+func (r *Record) setThrottleSet(cell []byte) {
+	if isMissing(cell) {
+		return
+	}
+	r.hasThrottle = true
+	for token := range bytes.SplitSeq(cell, []byte(ListSeparator)) {
+		if bit := slices.IndexFunc(throttleNames, func(name string) bool { return name == string(token) }); bit >= 0 {
+			r.throttle |= 1 << bit
+		} else if mask, err := strconv.ParseUint(string(token), 0, 64); err == nil {
+			r.throttle |= uint16(mask)
+		}
+	}
+}
+
+// maxSpanSeconds is a year, longer than any interval.
+const maxSpanSeconds = 366 * 24 * 3600
+
+// finishRow settles what depends on several cells.
+func (p *parser) finishRow(r *Record, at *rowTime) error {
+	l := p.layout
+	for _, f := range l.fallbacks {
+		if math.IsNaN(r.Values[f.field]) {
+			r.Values[f.field] = r.Values[f.slot]
+		}
+	}
+	r.Values = r.Values[:l.width]
+	r.Time, r.Offset = at.stamp.micros, at.stamp.offset
+	if !l.hasUnix && !l.Spans {
+		return nil
+	}
+	if r.Value(Span) > maxSpanSeconds || r.Value(Polls) > maxSpanSeconds*1000 {
+		return errors.New("has a span too long to be true")
+	}
+	if at.unix == NoTime {
+		if r.Time == NoTime && at.stampErr == nil {
+			return errors.New("has no time")
+		}
+		return at.stampErr
+	}
+	if r.Offset == NoZone {
+		offset, ok := zoneOffset(r.Time, at.unix)
+		if r.Time == NoTime {
+			offset, p.batch.zoneLost = 0, p.batch.zoneLost || at.stampErr != nil
+		} else if !ok {
+			return fmt.Errorf("has a %s that is not the time in %s", ColUnixTime, ColTimeStamp)
+		}
+		r.Offset = offset
+	}
+	r.Time = at.unix
+	return nil
+}

@@ -1,0 +1,213 @@
+package csvlog
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"sync"
+
+	"gputrack/internal/metric"
+)
+
+// Options says what to read, and settles what a log leaves open.
+type Options struct {
+	Metrics []metric.Metric // the extra quantities to read; see MetricField
+	Skip    []Field         // measurements that are not needed
+
+	Columns      []string // nvidia-smi's query, for a log without a header
+	GPUsPerRound int      // for a log that does not name its GPUs
+	Decimal      byte     // '.' or ','; 0 leaves it to the log
+	DateOrder    DateOrder
+}
+
+// Outcome is what there is to say about a log besides its rows.
+type Outcome struct {
+	Skipped   Problems
+	BrokenOff bool     // a compressed stream ended early
+	Warnings  []string // each completes a sentence that starts with the file's name
+}
+
+// Reader reads logs one after another, in constant memory. It parses a log's
+// blocks on all cores but hands their rows over in order, so that no result
+// depends on the number of cores.
+type Reader struct {
+	Options
+	workers []*worker
+}
+
+type worker struct {
+	buffer []byte
+	parser parser
+}
+
+// Beyond this, workers only wait for the one that is handing its rows over.
+const maxWorkers = 8
+
+// Read calls observe with each observation of a log: the adjacent rows of one
+// GPU at one time. An error from observe ends the reading and is returned.
+func (r *Reader) Read(source io.Reader, observe func([]Record) error) (Outcome, error) {
+	if r.workers == nil {
+		// The spare worker keeps a core busy while another waits for its turn.
+		for range min(runtime.GOMAXPROCS(0)+1, maxWorkers) {
+			r.workers = append(r.workers, &worker{buffer: make([]byte, blockBytes+1)})
+		}
+	}
+	p := &pass{blocks: blockReader{source: source, size: firstBlockBytes}}
+	p.turn.L = &p.mutex
+	p.assemble(&r.Options, observe)
+	if p.err = p.open(r.workers, &r.Options); p.err == nil {
+		var running sync.WaitGroup
+		for _, w := range r.workers {
+			running.Go(func() { p.work(w) })
+		}
+		running.Wait()
+	}
+	if p.err == nil {
+		p.err = p.finish()
+	}
+	slices.SortStableFunc(p.outcome.Skipped.First, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
+	return p.outcome, p.err
+}
+
+// stage is a step between the parser and the receiver that needs rows in order.
+type stage interface {
+	take(records []Record) error
+	flush() error
+}
+
+// pass is the reading of one log.
+type pass struct {
+	reading sync.Mutex // guards blocks and issued
+	blocks  blockReader
+	issued  int
+
+	mutex     sync.Mutex // guards delivered, position and err
+	turn      sync.Cond
+	delivered int
+	position  position
+	err       error
+
+	// The rest belongs to the worker whose turn it is.
+	stages          stage
+	outcome         Outcome
+	rows, lines     int
+	linesWithoutRow int
+	zoneLost        bool
+}
+
+func (p *pass) assemble(options *Options, observe func([]Record) error) {
+	p.stages = &grouper{observe: observe}
+	if options.GPUsPerRound > 0 {
+		p.stages = &rounds{size: options.GPUsPerRound, next: p.stages, outcome: &p.outcome}
+	}
+	p.stages = &strayFilter{next: p.stages, skipped: &p.outcome.Skipped, last: NoTime}
+}
+
+// open reads the first block, which the others depend on for header and dialect.
+func (p *pass) open(workers []*worker, options *Options) error {
+	first := workers[0]
+	b, err := p.blocks.next(first.buffer)
+	if err == io.EOF {
+		return ErrEmpty
+	} else if err != nil {
+		return p.atNextLine(err)
+	}
+	o, err := openLog(b.text, options)
+	if err != nil {
+		return err
+	}
+	for _, w := range workers {
+		w.parser.options, w.parser.dialect = options, o.dialect
+	}
+	b.text, p.lines = b.text[o.rows:], o.lines
+	first.parser.parse(&b, position{o.layout, true})
+	p.position = first.parser.batch.end
+	return p.deliver(&first.parser.batch)
+}
+
+func (p *pass) atNextLine(err error) error { return &Problem{Line: p.lines + 1, Cause: err} }
+
+// work reads, parses and hands over blocks on one core, which has them in its cache.
+func (p *pass) work(w *worker) {
+	for {
+		p.mutex.Lock()
+		guess, failed := position{layout: p.position.layout}, p.err != nil
+		p.mutex.Unlock()
+		if failed {
+			return
+		}
+		p.reading.Lock()
+		b, err := p.blocks.next(w.buffer)
+		number := p.issued
+		p.issued++
+		p.reading.Unlock()
+		if err == io.EOF {
+			return
+		} else if err == nil {
+			w.parser.parse(&b, guess)
+		}
+
+		p.mutex.Lock()
+		for p.delivered != number && p.err == nil {
+			p.turn.Wait()
+		}
+		start, failed := p.position, p.err != nil
+		p.mutex.Unlock()
+		if failed {
+			return
+		}
+		if err != nil {
+			err = p.atNextLine(err)
+		} else {
+			if start != guess { // a header came in between
+				w.parser.parse(&b, start)
+			}
+			err = p.deliver(&w.parser.batch)
+		}
+		p.mutex.Lock()
+		p.delivered, p.position, p.err = number+1, w.parser.batch.end, err
+		p.mutex.Unlock()
+		p.turn.Broadcast()
+	}
+}
+
+func (p *pass) deliver(b *batch) error {
+	if b.fatal != nil {
+		return &Problem{Line: p.lines + b.fatal.Line, Cause: b.fatal.Cause}
+	}
+	p.outcome.Skipped.merge(b.problems, p.lines)
+	for i := range b.records {
+		b.records[i].Line += p.lines
+	}
+	p.lines += b.lines
+	p.rows += len(b.records)
+	p.zoneLost = p.zoneLost || b.zoneLost
+	if p.linesWithoutRow += b.lines; len(b.records) > 0 {
+		p.linesWithoutRow = 0
+	} else if p.linesWithoutRow > MaxLinesWithoutRow {
+		return fmt.Errorf("has more than the limit of %d lines on end without a usable row", MaxLinesWithoutRow)
+	}
+	return p.stages.take(b.records)
+}
+
+func (p *pass) finish() error {
+	if p.outcome.BrokenOff = p.blocks.broken; p.blocks.broken {
+		p.outcome.Warnings = append(p.outcome.Warnings, fmt.Sprintf("breaks off at line %d: the compressed file is incomplete", p.lines))
+	}
+	if p.zoneLost {
+		p.outcome.Warnings = append(p.outcome.Warnings, fmt.Sprintf(
+			"has a %s that cannot be read, as after a spreadsheet; %s is used, and such times are shown in UTC", ColTimeStamp, ColUnixTime))
+	}
+	if skipped := p.outcome.Skipped; p.rows == 0 && skipped.Count > 0 {
+		if errors.Is(skipped.First[0].Cause, errCut) {
+			return fmt.Errorf("%w: %w", ErrNoRows, &skipped.First[0])
+		}
+		return fmt.Errorf("has no usable row: %w", &skipped.First[0])
+	} else if p.rows == 0 {
+		return ErrNoRows
+	}
+	return p.stages.flush()
+}

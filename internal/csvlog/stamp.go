@@ -1,0 +1,203 @@
+package csvlog
+
+import (
+	"bytes"
+	"errors"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	microsPerSecond = 1_000_000
+	secondsLength   = len("2006-01-02 15:04:05")
+)
+
+// stamp is a time as Record holds it.
+type stamp struct {
+	micros int64
+	offset int32
+}
+
+var errNotTime = errors.New("is not a date and time")
+
+// parseStamp reads a time as tools and spreadsheets write it. Errors complete
+// a sentence that names the cell.
+func (d *dialect) parseStamp(cell []byte) (stamp, error) {
+	cell = bytes.TrimSpace(cell)
+	if seconds, ok := parseSeconds(cell); ok {
+		if fraction, length := parseFraction(cell[secondsLength:]); secondsLength+length == len(cell) {
+			return stamp{seconds + fraction, NoZone}, nil
+		}
+	}
+	if len(cell) > 0 && !bytes.ContainsAny(cell, ":/") && isDigit(cell[0]) && bytes.Count(cell, []byte{'-'}) == 0 {
+		micros, err := d.parseUnixTime(cell)
+		return stamp{micros, 0}, err
+	}
+	return d.parseSpelledTime(string(cell))
+}
+
+// parseSeconds reads the usual start of a stamp, 2006-01-02 15:04:05, with
+// dashes or slashes and a space or a T.
+func parseSeconds(s []byte) (micros int64, ok bool) {
+	if len(s) < secondsLength || s[4] != s[7] || s[4] != '-' && s[4] != '/' ||
+		s[10] != ' ' && s[10] != 'T' || s[13] != ':' || s[16] != ':' {
+		return 0, false
+	}
+	var pairs [7]int
+	for i, at := range [...]int{0, 2, 5, 8, 11, 14, 17} {
+		if !isDigit(s[at]) || !isDigit(s[at+1]) {
+			return 0, false
+		}
+		pairs[i] = int(s[at]-'0')*10 + int(s[at+1]-'0')
+	}
+	return civilMicros(pairs[0]*100+pairs[1], pairs[2], pairs[3], pairs[4], pairs[5], pairs[6])
+}
+
+// civilMicros refuses days that do not exist, and years in which no GPU was logged.
+func civilMicros(year, month, day, hour, minute, second int) (micros int64, ok bool) {
+	if year < 1970 || year >= 2200 || month < 1 || month > 12 || day < 1 || hour > 23 || minute > 59 || second > 60 {
+		return 0, false
+	}
+	midnight := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+	return (midnight.Unix() + int64(hour*3600+minute*60+second)) * microsPerSecond, day <= 28 || midnight.Day() == day
+}
+
+var fractionScale = [...]int64{1e6, 1e5, 1e4, 1e3, 100, 10, 1}
+
+// parseFraction reads a point and digits at the start of s, if they are there.
+func parseFraction(s []byte) (micros int64, length int) {
+	if len(s) < 2 || s[0] != '.' {
+		return 0, 0
+	}
+	for length = 1; length < len(s) && isDigit(s[length]); length++ {
+		if length <= 6 {
+			micros = micros*10 + int64(s[length]-'0')
+		}
+	}
+	return micros * fractionScale[min(length-1, 6)], length
+}
+
+// The Unix times that count as such, from 1973 to 2200. Smaller numbers are
+// elapsed seconds or a spreadsheet's day numbers.
+const minUnixSeconds, maxUnixSeconds = 1e8, 7.258e9
+
+// parseUnixTime takes seconds, or milli-, micro- or nanoseconds by their size.
+func (d *dialect) parseUnixTime(cell []byte) (int64, error) {
+	cell = bytes.TrimSpace(cell)
+	whole, fraction, _ := bytes.Cut(cell, []byte{'.'})
+	if n, err := strconv.ParseInt(string(whole), 10, 64); err == nil && len(fraction) == 0 && n > maxValue {
+		cell = whole[:len(whole)-3]
+	}
+	value, err := d.parseNumber(cell, &column{unit: "s"})
+	if err != nil || value != value {
+		return 0, errNotTime
+	}
+	for _, perSecond := range []float64{1, 1e3, 1e6} {
+		if seconds := value / perSecond; seconds >= minUnixSeconds && seconds < maxUnixSeconds {
+			return int64(value*(microsPerSecond/perSecond) + 0.5), nil
+		}
+	}
+	return 0, errors.New("is a number but no Unix time; in a spreadsheet, format the column as yyyy-mm-dd hh:mm:ss.000")
+}
+
+var (
+	clockPattern   = regexp.MustCompile(`(?i)^(.*?)[ T_,]*(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([AP]M)? ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$`)
+	numericDate    = regexp.MustCompile(`^(\d{1,4})([-/.]) ?(\d\d?)[-/.] ?(\d{1,4})$`)
+	minutesPattern = regexp.MustCompile(`^\d\d?:\d\d[.,]\d+$`)
+)
+
+// parseSpelledTime reads the rarer spellings.
+func (d *dialect) parseSpelledTime(cell string) (stamp, error) {
+	m := clockPattern.FindStringSubmatch(cell)
+	if minutesPattern.MatchString(cell) || m != nil && m[1] == "" {
+		return stamp{}, ambiguousf("has lost its date, as happens when a spreadsheet saves a log; use the original, or format the column as yyyy-mm-dd hh:mm:ss.000 before saving")
+	}
+	if m == nil {
+		return stamp{}, errNotTime
+	}
+	year, month, day, err := d.parseDate(m[1])
+	if err != nil {
+		return stamp{}, err
+	}
+	hour := atoi(m[2])
+	if m[6] != "" {
+		if hour %= 12; strings.EqualFold(m[6], "PM") {
+			hour += 12
+		}
+	}
+	micros, ok := civilMicros(year, month, day, hour, atoi(m[3]), atoi(m[4]))
+	if !ok {
+		return stamp{}, errNotTime
+	}
+	fraction, _ := parseFraction([]byte("." + m[5]))
+	s := stamp{micros + fraction, NoZone}
+	if zone := m[7]; zone != "" {
+		s.offset = 0
+		if digits := strings.ReplaceAll(zone[1:], ":", "") + "00"; zone[0] == '+' || zone[0] == '-' {
+			if s.offset = int32(atoi(digits[:2])*3600 + atoi(digits[2:4])*60); zone[0] == '-' {
+				s.offset = -s.offset
+			}
+		}
+		s.micros -= int64(s.offset) * microsPerSecond
+	}
+	return s, nil
+}
+
+func (d *dialect) parseDate(text string) (year, month, day int, err error) {
+	m := numericDate.FindStringSubmatch(text)
+	if m == nil {
+		for _, layout := range []string{"20060102", "2 Jan 2006", "2-Jan-2006", "2-Jan-06", "2 January 2006", "Jan 2, 2006", "Jan 2 2006", "January 2, 2006"} {
+			if t, err := time.Parse(layout, text); err == nil {
+				return t.Year(), int(t.Month()), t.Day(), nil
+			}
+		}
+		return 0, 0, 0, errNotTime
+	}
+	first, second, last := atoi(m[1]), atoi(m[3]), atoi(m[4])
+	if len(m[1]) == 4 {
+		return first, second, last, nil
+	}
+	order := d.dateOrder
+	if order == AnyOrder && len(m[4]) == 4 {
+		order = dateOrderOf(m)
+	}
+	if len(m[4]) == 2 {
+		last += 2000
+	}
+	switch {
+	case order == DayFirst, first == second && len(m[4]) == 4:
+		return last, second, first, nil
+	case order == MonthFirst:
+		return last, first, second, nil
+	}
+	return 0, 0, 0, ambiguousf("could have the day or the month first; say which with --date-order dmy or --date-order mdy")
+}
+
+// dateOrderOf returns the order that a match of numericDate shows by itself.
+func dateOrderOf(m []string) DateOrder {
+	switch {
+	case len(m[4]) != 4:
+		return AnyOrder
+	case m[2] == "." || atoi(m[1]) > 12:
+		return DayFirst
+	case atoi(m[3]) > 12:
+		return MonthFirst
+	}
+	return AnyOrder
+}
+
+// atoi is for digits that a pattern has matched; none at all are 0.
+func atoi(digits string) int {
+	n, _ := strconv.Atoi(digits)
+	return n
+}
+
+// zoneOffset derives the zone from a wall clock and the same instant in Unix
+// time. A spreadsheet may have rounded either, and zones differ by quarter hours.
+func zoneOffset(wall, unix int64) (offset int32, ok bool) {
+	const quarterHour, limit = 900 * microsPerSecond, 15 * 4
+	quarters := (wall - unix + quarterHour/2 + limit*quarterHour) / quarterHour
+	return int32(quarters-limit) * 900, quarters > 0 && quarters < 2*limit
+}

@@ -1,0 +1,120 @@
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// File is a log that can be read more than once, and is open only meanwhile.
+type File struct {
+	Name    string
+	Guessed bool // found rather than named, so it may be no log at all
+
+	info   fs.FileInfo // nil for standard input
+	stream io.Reader   // of a pipe, once it is open
+	spool  *os.File    // what has been read of the stream so far
+}
+
+// IsStdin reports whether f is standard input.
+func (f *File) IsStdin() bool { return f.info == nil }
+
+// IsRegular reports whether f is a file in a directory rather than a pipe.
+func (f *File) IsRegular() bool { return f.info != nil && f.info.Mode().IsRegular() }
+
+// Size is the stored size in bytes, or 0 for a pipe.
+func (f *File) Size() int64 {
+	if !f.IsRegular() {
+		return 0
+	}
+	return f.info.Size()
+}
+
+// Pass says whether a file will be read again.
+type Pass bool
+
+// What a pipe gives in an early pass is kept in a temporary file until Close.
+const (
+	EarlyPass Pass = true
+	LastPass  Pass = false
+)
+
+// maxZstdWindow is the most that the zstd command takes without a flag.
+const maxZstdWindow = 128 << 20
+
+// Read calls use with the file's text. The stored bytes are also written to progress.
+func (f *File) Read(pass Pass, progress io.Writer, use func(text io.Reader) error) error {
+	var stored io.Reader
+	if f.IsRegular() {
+		file, err := os.Open(f.Name)
+		if err != nil {
+			return openError(f.Name, err)
+		}
+		defer file.Close()
+		stored = file
+	} else {
+		var err error
+		if stored, err = f.replay(pass); err != nil {
+			return openError(f.Name, err)
+		}
+	}
+	buffered := bufio.NewReaderSize(io.TeeReader(stored, progress), 64<<10)
+	var text io.Reader = buffered
+	switch magic, _ := buffered.Peek(4); {
+	case bytes.HasPrefix(magic, []byte{0x1f, 0x8b}):
+		unzipped, err := gzip.NewReader(buffered)
+		if err != nil {
+			return fmt.Errorf("%s is a damaged gzip file: %w", f.Name, err)
+		}
+		text = unzipped
+	case bytes.Equal(magic, []byte{0x28, 0xb5, 0x2f, 0xfd}):
+		decoder, err := zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		if err != nil {
+			return fmt.Errorf("%s is a damaged zstd file: %w", f.Name, err)
+		}
+		defer decoder.Close()
+		text = decoder
+	case bytes.Equal(magic, []byte("PK\x03\x04")):
+		return fmt.Errorf("%s is a workbook or a zip archive; save or unpack it as CSV", f.Name)
+	}
+	return use(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))
+}
+
+// replay returns a pipe's bytes from their start.
+func (f *File) replay(pass Pass) (_ io.Reader, err error) {
+	if f.stream == nil {
+		if f.stream, err = os.Open(f.Name); err != nil {
+			return nil, err
+		}
+	}
+	if f.spool == nil {
+		if f.spool, err = os.CreateTemp("", "gputrack-*"); err != nil {
+			return nil, fmt.Errorf("no temporary file for it (set TMPDIR): %v", err)
+		}
+		// Where an open file can lose its name, even a killed reader leaves nothing behind.
+		os.Remove(f.spool.Name())
+	}
+	if _, err := f.spool.Seek(0, io.SeekStart); err != nil {
+		return nil, err
+	}
+	if pass == EarlyPass {
+		return io.MultiReader(f.spool, io.TeeReader(f.stream, f.spool)), nil
+	}
+	return io.MultiReader(f.spool, f.stream), nil
+}
+
+// Close removes what was kept of a pipe.
+func (f *File) Close() {
+	if f.spool != nil {
+		f.spool.Close()
+		os.Remove(f.spool.Name())
+	}
+}
