@@ -1,0 +1,224 @@
+package analyze
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+
+	"gputrack/internal/csvlog"
+	"gputrack/internal/stats"
+)
+
+// trackKey names a GPU across logs. Only a UUID does; an index means nothing outside its log.
+type trackKey struct {
+	id, mig string
+	log     int
+	host    string
+}
+
+// track is a GPU while its logs are being read.
+type track struct {
+	GPU
+	ledger    stats.Ledger
+	shares    map[string]*share
+	ordered   []*share
+	processes processTable
+	byReason  [8]float64 // throttled polls, by the reason's bit
+
+	listed       bool // it has a row in the selection
+	hasUUID      bool
+	log, header  int // where its latest row stood
+	observations int // since it last began a log
+	job          string
+	stopped      bool
+	described    *csvlog.Labels // the latest labels that noteLabels took in
+	pids         []int
+	source       string
+	longestSpan  struct {
+		length int64
+		polls  float64
+	}
+	warnedInLog int
+}
+
+// share is the part of a GPU's record that belongs to one group.
+type share struct {
+	Tally
+	name  string
+	start int64
+}
+
+// binLimitFor gives strips about a bin to a pixel, and a heat map's many GPUs fewer.
+func binLimitFor(gpus int) int {
+	const strips, allBins = 32, 1 << 19
+	if gpus <= strips {
+		return 2048
+	}
+	return min(512, allBins>>bits.Len(uint(gpus-1)))
+}
+
+func (c *collector) trackFor(l *csvlog.Labels) (*track, error) {
+	key := trackKey{id: l.GPU, mig: l.MIG}
+	if !l.HasUUID {
+		key.log, key.host = len(c.logs), l.Host
+	}
+	if t := c.tracks[key]; t != nil {
+		return t, nil
+	}
+	if len(c.tracks) == MaxGPUs {
+		return nil, fmt.Errorf("goes past the limit of %d different GPUs", MaxGPUs)
+	}
+	if limit := binLimitFor(len(c.tracks) + 1); limit < c.binLimit {
+		c.binLimit = limit
+		for _, t := range c.ordered {
+			for _, bins := range append(t.MetricBins, t.Bins) {
+				if bins != nil {
+					bins.Shrink(limit)
+				}
+			}
+		}
+	}
+	t := &track{hasUUID: l.HasUUID, shares: map[string]*share{}, header: -1, GPU: GPU{
+		ID: l.GPU, Capacity: math.NaN(), PowerLimit: math.NaN(), WholePeak: math.NaN(),
+		Bins: stats.NewBins(coreBins, c.binLimit),
+	}}
+	if l.MIG != "" {
+		t.ID, t.Board = l.MIG, l.GPU
+	}
+	if !l.HasUUID {
+		t.Log = c.logName
+	}
+	if l.GPU == "" && !l.Layout.Processes {
+		c.warnings.add("no GPU id", "%s does not say which GPU a row is about, so its rows are one series; if N GPUs take turns in it, give --gpus-per-round N", c.logName)
+	}
+	c.tracks[key], c.ordered = t, append(c.ordered, t)
+	return t, nil
+}
+
+func (c *collector) shareFor(t *track, l *csvlog.Labels) (*share, error) {
+	var name string
+	switch c.request.By {
+	case ByHost:
+		name = l.Host
+	case ByJob:
+		name = l.Job
+	case ByPhase:
+		name = l.Phase
+	}
+	if t.shares[name] == nil {
+		t.shares[name] = &share{name: name, start: math.MaxInt64}
+		t.ordered = append(t.ordered, t.shares[name])
+		return t.shares[name], c.countGroup()
+	}
+	return t.shares[name], nil
+}
+
+// noteBoundary tells the ledger when another log begins: with a new file or,
+// in concatenated logs, at a start event or a header. Shell loops repeat the
+// header before every round, and that begins nothing.
+func (t *track) noteBoundary(c *collector, l *csvlog.Labels) {
+	newFile := t.log != len(c.logs)
+	newHeader := t.header != c.headers && t.hasUUID && t.observations > 1
+	if newFile || newHeader || l.HasEvent(csvlog.EventStart) {
+		t.ledger.BeginLog(l.Layout.Spans && !t.stopped && l.Job == t.job)
+	}
+	if t.header != c.headers {
+		t.observations = 0
+	}
+	t.log, t.header, t.job, t.stopped = len(c.logs), c.headers, l.Job, l.HasEvent(csvlog.EventStop)
+}
+
+// add takes in an observation's polls.
+func (t *track) add(c *collector, to *target, rows []csvlog.Record, r *reading) {
+	first, tally := &rows[0], &to.share.Tally
+	if r.inScope {
+		tally.Polls += r.polls
+		tally.Util.Add(r.util, r.polls)
+		if to.spans {
+			tally.Memory.Merge(r.memory.summary(r.polls))
+			tally.Power.Merge(r.power.summary(r.polls))
+		} else {
+			tally.Memory.Add(r.memory.mean)
+			tally.Power.Add(r.power.mean)
+		}
+	}
+	if r.Length() > t.longestSpan.length {
+		t.longestSpan.length, t.longestSpan.polls = r.Length(), r.polls
+	}
+	timed := r.To != csvlog.NoTime
+	if timed {
+		cells := t.Bins.Cells(r.Interval)
+		r.memory.addTo(&cells[MemoryBins], r.polls)
+		r.power.addTo(&cells[PowerBins], r.polls)
+		cells[UtilBins].Add(r.util, r.util, r.util, r.polls)
+	}
+	t.addThrottling(first, r)
+	if len(first.Values) > int(csvlog.GPUMemory) {
+		t.addWholeGPU(first)
+	}
+	for i := 0; int(csvlog.MetricField(i)) < len(first.Values); i++ {
+		value := metricOf(rows, csvlog.MetricField(i), c.request.Reading.Metrics[i].PerProcess)
+		if math.IsNaN(value) {
+			continue
+		}
+		if r.inScope {
+			tally.metricSlot(i).Merge(stats.Summarized(r.polls, value, 0, value))
+		}
+		if timed {
+			t.metricBins(i, c.binLimit).Cells(r.Interval)[0].Add(value, value, value, r.polls)
+		}
+	}
+	if c.request.By == ByProcess {
+		t.processes.add(rows, r, c.request.Reading.Metrics)
+	}
+}
+
+func (t *track) metricBins(i, limit int) *stats.Bins {
+	for len(t.MetricBins) <= i {
+		t.MetricBins = append(t.MetricBins, nil)
+	}
+	if t.MetricBins[i] == nil {
+		t.MetricBins[i] = stats.NewBins(1, limit)
+	}
+	return t.MetricBins[i]
+}
+
+func (t *track) addWholeGPU(row *csvlog.Record) {
+	raise(&t.Capacity, row.Value(csvlog.GPUMemoryTotal))
+	raise(&t.PowerLimit, row.Value(csvlog.PowerLimit))
+	raise(&t.WholePeak, orElse(row.Value(csvlog.GPUMemoryPeak), row.Value(csvlog.GPUMemory)))
+	if others := row.Value(csvlog.OtherProcesses); others == others {
+		t.SeesProcesses = true
+		t.Shared = t.Shared || others > 0
+	}
+}
+
+// raise keeps the highest known value.
+func raise(highest *float64, x float64) {
+	if x > *highest || *highest != *highest {
+		*highest = x
+	}
+}
+
+func (t *track) addThrottling(row *csvlog.Record, r *reading) {
+	reasons, known := row.Throttle()
+	reasons &= csvlog.ThrottleLimits
+	share := row.Value(csvlog.ThrottledPercent) / 100
+	if share != share {
+		if !known {
+			return
+		}
+		share = oneIf(reasons != 0)
+	}
+	th := &t.Throttling
+	if th.Polls += r.polls; share == 0 {
+		return
+	}
+	if th.Throttled == 0 {
+		th.When = r.Interval
+	}
+	th.Throttled, th.When = th.Throttled+share*r.polls, th.When.Hull(r.Interval)
+	for ; reasons != 0; reasons &= reasons - 1 {
+		t.byReason[bits.TrailingZeros8(uint8(reasons))&7] += share * r.polls
+	}
+}

@@ -1,0 +1,22 @@
+package duration
+
+import (
+	"testing"
+	"time"
+)
+
+func TestParse(t *testing.T) {
+	for text, want := range map[string]time.Duration{
+		"90": 90 * time.Second, "0.5": time.Second / 2, "10ms": 10 * time.Millisecond,
+		"1h30m": 90 * time.Minute, "2d": 48 * time.Hour, "1.5d": 36 * time.Hour, "1d12h": 36 * time.Hour,
+	} {
+		if got, err := Parse(text); got != want || err != nil {
+			t.Errorf("Parse(%q) = %v, %v; want %v", text, got, err, want)
+		}
+	}
+	for _, text := range []string{"", "d", "-1s", "1d-1h", "1d5", "NaN", "1e3", "99999999d", "ten"} {
+		if got, err := Parse(text); err == nil {
+			t.Errorf("Parse(%q) = %v, want an error", text, got)
+		}
+	}
+}
