@@ -28,3 +28,5 @@ lint:
 
 clean:
 	rm -rf bin build dist
+
+-include mk/tracker.mk

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"gputrack/internal/cli"
+)
+
+// flags is the command line as typed.
+type flags struct {
+	files              []string
+	start, end         string
+	format, by, scope  string
+	gpus, jobs, phases []string
+
+	plot                      []string
+	plotFormat, size, title   string
+	noPlots                   bool
+	outputDir, report, carbon string
+
+	columns            string
+	gpusPerRound       int
+	decimal, dateOrder string
+	strict, quiet      bool
+}
+
+func newCommand(f *flags) *cli.Command {
+	set := pflag.NewFlagSet("reader", pflag.ContinueOnError)
+	// The Python tool's flags have underscores.
+	set.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		if name = strings.ReplaceAll(name, "_", "-"); name == "start-time" || name == "end-time" {
+			name = strings.ReplaceAll(name, "-", "_")
+		}
+		return pflag.NormalizedName(name)
+	})
+	set.StringArrayVarP(&f.files, "filename", "f", nil, "a `LOG`, a directory of logs, or - for standard input; repeatable, and the same as a bare argument")
+	set.StringVarP(&f.start, "start_time", "s", "", "start of the window: a `TIME` on the log's own clock such as \"2023-06-01 17:14\", +10m after its first row, or -5m before its last")
+	set.StringVarP(&f.end, "end_time", "e", "", "end of the window, a `TIME` likewise; it takes in the whole of the last unit typed")
+	set.StringVar(&f.format, "format", "table", "print as `FORMAT`: table, csv, json, markdown or latex")
+	set.StringVar(&f.by, "by", "gpu", "a row for each `GROUP`: gpu, process, host, job or phase")
+	set.StringVar(&f.scope, "scope", "", "`SCOPE` of the statistics: tracked (the default for logs of processes) or gpu (the whole GPU at every poll)")
+	set.StringSliceVarP(&f.gpus, "gpu", "g", nil, "only these `GPUS`, by index or the start of a UUID")
+	set.StringSliceVar(&f.jobs, "job", nil, "only the job with this `ID`; repeatable")
+	set.StringArrayVar(&f.phases, "phase", nil, "only the phase with this `NAME`; repeatable")
+	set.StringSliceVar(&f.plot, "plot", []string{"mem", "pow"}, "`QUANTITIES` to summarise and draw: mem, pow, util, temp, net, a metric's name, or all")
+	set.StringVar(&f.plotFormat, "plot-format", "png", "draw as `FORMAT`: png, svg or pdf")
+	set.StringVar(&f.size, "size", "", "`SIZE` of the plots: column, page, or such as 7x4 (inches), 8.5x6cm or 1600x900px")
+	set.StringVar(&f.title, "title", "", "`TEXT` above the table, the plots and the report")
+	set.BoolVar(&f.noPlots, "no-plots", false, "write no plot files")
+	set.StringVarP(&f.outputDir, "output-dir", "o", "", "write the plots to `DIR` rather than beside the log")
+	set.StringVar(&f.report, "report", "", "also write the whole report as one page, `FILE.html`")
+	set.StringVar(&f.carbon, "carbon-intensity", "", "give CO2 at this many `GRAMS` per kWh")
+	set.StringVar(&f.columns, "columns", "", "for a log without a header, the `LIST` that nvidia-smi's --query-gpu was given")
+	set.IntVar(&f.gpusPerRound, "gpus-per-round", 0, "for a log without GPU ids, the number `N` of GPUs that take turns")
+	set.StringVar(&f.decimal, "decimal", "", "the decimal `MARK`, point or comma, where the log leaves it open")
+	set.StringVar(&f.dateOrder, "date-order", "", "the `ORDER` of dates such as 03/04/2024, dmy or mdy, where the log leaves it open")
+	set.BoolVar(&f.strict, "strict", false, "fail on a bad row or file rather than skip it")
+	set.BoolVarP(&f.quiet, "quiet", "q", false, "print no warnings or progress, only errors")
+	return &cli.Command{
+		Name:     "reader",
+		Summary:  "turn GPU logs into statistics, findings and plots",
+		Synopsis: []string{"reader [flags] LOG..."},
+		Description: "Prints max, mean and std of power and memory for each GPU, then GPU-hours, energy and\n" +
+			"what went wrong, and draws LOG.mem.png and LOG.pow.png. It reads the logs of tracker, of\n" +
+			"the Python gpu-memory-tracker and of nvidia-smi (--query-gpu, --query-compute-apps, dmon,\n" +
+			"pmon), plain or compressed with gzip or zstd, and needs no GPU.",
+		Examples: []cli.Example{
+			{Purpose: "the table and both plots for part of a run", Line: `reader -f nvml_20230531-214237.csv -s "2023-06-01 17:14" -e "2023-06-02 09:38"`},
+			{Purpose: "all nodes of a job, as one page to attach", Line: "reader logs/ --report job.html"},
+			{Purpose: "time, peak memory and energy of each phase, without the first ten minutes", Line: "reader run.csv --by phase -s +10m"},
+			{Purpose: "a table and figures for a paper", Line: "reader run.csv --format latex --plot-format pdf --size column"},
+		},
+		Flags: set,
+	}
+}

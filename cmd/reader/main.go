@@ -1,0 +1,54 @@
+// Command reader turns GPU logs into statistics, findings and plots.
+package main
+
+import (
+	"io"
+	"os"
+
+	"gputrack/internal/analyze"
+	"gputrack/internal/cli"
+	"gputrack/internal/findings"
+	"gputrack/internal/input"
+	"gputrack/internal/report"
+)
+
+func main() { os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
+
+func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	var f flags
+	command := newCommand(&f)
+	err := command.Parse(args, stdout)
+	if err == nil {
+		err = read(&f, command.Flags.Args(), stdin, stdout, stderr)
+	}
+	return command.Exit(err, stderr)
+}
+
+func read(f *flags, arguments []string, stdin io.Reader, stdout, stderr io.Writer) error {
+	j, err := newJob(f, arguments)
+	if err != nil {
+		return err
+	}
+	if j.request.Files, err = input.Find(j.paths, stdin); err != nil {
+		return err
+	}
+	for _, file := range j.request.Files {
+		defer file.Close()
+	}
+	if f.quiet {
+		stderr = io.Discard
+	}
+	bar := newProgress(j.request.Files, stderr)
+	j.request.Progress = bar
+	result, err := analyze.Run(&j.request)
+	bar.clear()
+	if err != nil {
+		warn(stderr, result.Warnings)
+		return err
+	}
+	r := &report.Report{
+		Result: result, Findings: findings.Find(result), Quantities: j.quantities,
+		Title: f.title, CarbonIntensity: j.carbonIntensity, Version: cli.Version(),
+	}
+	return j.deliver(r, stdout, stderr)
+}

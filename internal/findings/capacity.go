@@ -1,0 +1,31 @@
+package findings
+
+import (
+	"fmt"
+
+	"gputrack/internal/analyze"
+	"gputrack/internal/words"
+)
+
+func nearCapacity(r *analyze.Result) []Finding {
+	var full group
+	var peak, capacity, share float64
+	for _, g := range r.GPUs {
+		own := g.Peak()
+		if !(g.Capacity > 0 && own >= (1-capacityMargin)*g.Capacity) {
+			continue
+		}
+		// The bins are of the scope's memory, so they time the peak only if it was there.
+		binPeak, when := g.Bins.Peak(analyze.MemoryBins)
+		if !(binPeak >= own-capacityMargin*g.Capacity) {
+			when, _ = extentOf(g)
+		}
+		full.add(g, when, unknown, unknown)
+		if own/g.Capacity > share {
+			peak, capacity, share = own, g.Capacity, own/g.Capacity
+		}
+	}
+	return full.finding("near_capacity", map[string]float64{"peak_MiB": peak, "capacity_MiB": capacity, "peak_percent": 100 * share},
+		fmt.Sprintf("%s peaked at %s%.1f%% of capacity: %s of %s MiB.", full.who(), full.upTo(), 100*share, words.Number(peak), words.Number(capacity)),
+		"Unless the framework reserves memory in advance, a slightly larger input will not fit: use a smaller batch or more GPUs.")
+}

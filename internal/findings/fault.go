@@ -1,0 +1,34 @@
+package findings
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"gputrack/internal/analyze"
+	"gputrack/internal/csvlog"
+	"gputrack/internal/words"
+)
+
+func faults(r *analyze.Result) (all []Finding) {
+	var byEvent groups
+	counts := map[string]int{}
+	for _, g := range r.GPUs {
+		for _, fault := range g.Faults {
+			byEvent.get(fault.Event).add(g, fault.When, unknown, unknown)
+			counts[fault.Event] += fault.Count
+		}
+	}
+	for _, event := range byEvent.keys {
+		g, evidence := byEvent.get(event), map[string]float64{"events": float64(counts[event])}
+		what, advice := "stopped answering", "Tell the site, with the host and the time, and check the job's results from then on."
+		if xid, ok := strings.CutPrefix(event, csvlog.EventXidPrefix); ok {
+			what, advice = "reported Xid "+xid, "Look the number up in NVIDIA's list of Xid errors, and tell the site if it is not the program's own fault."
+			if number, err := strconv.Atoi(xid); err == nil {
+				evidence["xid"] = float64(number)
+			}
+		}
+		all = append(all, g.finding("gpu_fault", evidence, fmt.Sprintf("%s %s, %s.", g.who(), what, words.Count(counts[event], "time")), advice)...)
+	}
+	return all
+}

@@ -1,0 +1,104 @@
+package findings
+
+import (
+	"fmt"
+	"slices"
+
+	"gputrack/internal/analyze"
+	"gputrack/internal/stats"
+	"gputrack/internal/words"
+)
+
+// The kinds of idle stretch, by where in the record they lie.
+const (
+	idleThroughout = "all the time"
+	idleStart      = "at the start"
+	idleStall      = "in mid-run"
+	idleTail       = "at the end"
+)
+
+var idleAdvice = map[string]string{
+	idleThroughout: "Check that the program computes on the GPU and does not only hold it.",
+	idleStart:      "Move set-up and data loading to a job without GPUs.",
+	idleStall:      "Look in the job's output for a wait on input, the network or another rank at that time.",
+	idleTail:       "End the job when the work ends; a tracker that wraps the command stops with it.",
+}
+
+func idleStretches(r *analyze.Result) (all []Finding) {
+	var places groups
+	longest := map[string]int64{}
+	for _, g := range r.GPUs {
+		extent, ok := extentOf(g)
+		if !ok || isUnused(g) {
+			continue
+		}
+		least := min(max(int64(idleShare*float64(extent.Length())), idleMinTime), idleAlwaysTime)
+		pauses := pausesOf(g)
+		for _, p := range pauses {
+			place := placeOf(p, extent)
+			if p.Length() < least || place == idleStall && isRhythm(p, pauses, extent) {
+				continue
+			}
+			places.get(place).add(g, p, p.Hours(), g.Bins.MeanOver(p, analyze.PowerBins)*p.Hours()/1000)
+			longest[place] = max(longest[place], p.Length())
+		}
+	}
+	for _, place := range places.keys {
+		g, length := places.get(place), words.Duration(longest[place])
+		if g.cases > len(g.GPUs) {
+			length += " at a time"
+		}
+		all = append(all, g.finding("idle",
+			map[string]float64{"longest_h": float64(longest[place]) / float64(stats.Hour), "stretches": float64(g.cases)},
+			fmt.Sprintf("%s stood idle %s, for %s%s.", g.who(), place, g.upTo(), length), idleAdvice[place])...)
+	}
+	return all
+}
+
+// pausesOf lists the stretches without work. A gap ends one: nothing is known of it.
+func pausesOf(g *analyze.GPU) (pauses []stats.Interval) {
+	inPause := false
+	for bin := range g.Bins.Len() {
+		covered := g.Bins.Covered(bin)
+		idle := isIdle(g, bin) && g.Covered.Overlap(covered) >= covered.Length()/2
+		if last := len(pauses) - 1; idle && inPause && g.Covered.Covers(stats.Interval{From: pauses[last].To, To: covered.From}) {
+			pauses[last] = pauses[last].Hull(covered)
+		} else if idle {
+			pauses = append(pauses, covered)
+		}
+		inPause = idle
+	}
+	return pauses
+}
+
+// isIdle goes by processes where utilisation is unknown, as under MIG.
+func isIdle(g *analyze.GPU, bin int) bool {
+	if util := g.Bins.Cell(bin, analyze.UtilBins); util.Known() {
+		return util.Value() < idleMaxUtil
+	}
+	memory := g.Bins.Cell(bin, analyze.MemoryBins)
+	return g.SeesProcesses && !g.Shared && g.Scope == analyze.Tracked && memory.Known() && memory.Max == 0
+}
+
+func placeOf(pause, extent stats.Interval) string {
+	// A last row may catch a moment's work, such as writing the results.
+	margin := pause.Length() / 10
+	switch start, end := pause.From <= extent.From+margin, pause.To >= extent.To-margin; {
+	case pause.From <= extent.From && pause.To >= extent.To:
+		return idleThroughout
+	case end && (!start || pause.To >= extent.To):
+		return idleTail
+	case start:
+		return idleStart
+	}
+	return idleStall
+}
+
+// isRhythm reports whether a pause is one of several alike, as checkpoints are.
+func isRhythm(pause stats.Interval, pauses []stats.Interval, extent stats.Interval) bool {
+	alike := slices.DeleteFunc(slices.Clone(pauses), func(other stats.Interval) bool {
+		ratio := float64(other.Length()) / float64(pause.Length())
+		return ratio > rhythmLengthRatio || ratio < 1/rhythmLengthRatio || placeOf(other, extent) != idleStall
+	})
+	return len(alike) >= rhythmRepeats
+}

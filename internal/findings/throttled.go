@@ -1,0 +1,67 @@
+package findings
+
+import (
+	"fmt"
+	"strings"
+
+	"gputrack/internal/analyze"
+	"gputrack/internal/csvlog"
+	"gputrack/internal/stats"
+)
+
+// causes are in the order in which their advice matters.
+var causes = []struct {
+	reasons           []csvlog.Throttle
+	name, key, advice string
+}{
+	{[]csvlog.Throttle{csvlog.ThrottleSWThermal, csvlog.ThrottleHWThermal}, "a thermal limit", "thermal_percent",
+		"Tell the site about this node's cooling, and avoid the node meanwhile."},
+	{[]csvlog.Throttle{csvlog.ThrottlePowerBrake}, "the power brake", "power_brake_percent",
+		"Tell the site: the node's power supply is slowing the GPU."},
+	{[]csvlog.Throttle{csvlog.ThrottleHWSlowdown}, "a hardware slowdown", "hw_slowdown_percent",
+		"Tell the site: the board is protecting itself from heat or its power supply."},
+	{[]csvlog.Throttle{csvlog.ThrottleSWPowerCap}, "the power cap", "power_cap_percent",
+		"This is usual at full load; if the limit is below the model's own, ask the site for a higher one."},
+}
+
+func throttled(r *analyze.Result) (all []Finding) {
+	var byCause groups
+	evidence, advice := map[string]map[string]float64{}, map[string]string{}
+	for _, g := range r.GPUs {
+		t := g.Throttling
+		share := t.Throttled / t.Polls
+		hours := share * g.Usage.Hours()
+		if !(share >= throttledShare && t.Throttled >= throttledMinPolls && hours*float64(stats.Hour) >= float64(throttledMinTime)) {
+			continue
+		}
+		percents, firstAdvice := map[string]float64{"throttled_percent": 100 * share}, "Look at throttle_reasons in the log."
+		var names []string
+		for _, cause := range causes {
+			var polls float64
+			for _, reason := range cause.reasons {
+				polls = max(polls, t.ByReason[reason])
+			}
+			if polls >= t.Throttled/float64(len(causes)) {
+				if names = append(names, cause.name); len(names) == 1 {
+					firstAdvice = cause.advice
+				}
+				percents[cause.key] = 100 * polls / t.Polls
+			}
+		}
+		key := strings.Join(names, " and ")
+		if key == "" {
+			key = "a power or thermal limit"
+		}
+		byCause.get(key).add(g, t.When, hours, unknown)
+		if percents["throttled_percent"] > evidence[key]["throttled_percent"] {
+			evidence[key], advice[key] = percents, firstAdvice
+		}
+	}
+	for _, key := range byCause.keys {
+		g := byCause.get(key)
+		all = append(all, g.finding("throttled", evidence[key],
+			fmt.Sprintf("%s ran slower under %s for %s%.0f%% of the time.", g.who(), key, g.upTo(), evidence[key]["throttled_percent"]),
+			advice[key])...)
+	}
+	return all
+}

@@ -1,0 +1,151 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"gputrack/internal/analyze"
+	"gputrack/internal/plot"
+	"gputrack/internal/stats"
+	"gputrack/internal/words"
+)
+
+// Figure returns what a picture of q shows, or an error that says why there is none.
+func (r *Report) Figure(q Quantity) (*plot.Figure, error) {
+	f := &plot.Figure{
+		Title: q.Label, Simulated: r.Simulated, Quantity: q.Label, Unit: q.Unit, Noun: "GPU",
+		Start: r.Start.Micros, End: r.End.Micros, Zone: r.Start.Zone(), ZoneName: r.Start.ZoneName(),
+	}
+	var why string
+	switch q.Name {
+	case network.Name:
+		f.Noun, f.Series, why = "port", r.portSeries(), "no network log stands beside the log; record one with tracker --network"
+	case memory.Name:
+		f.LimitName, f.Series, why = "capacity", r.gpuSeries(q), "the log has no reading of it"
+		if r.Scope == analyze.Tracked {
+			f.Title += " of the tracked processes"
+		}
+	case power.Name:
+		f.Title, f.LimitName, f.Series, why = "GPU power", "power limit", r.gpuSeries(q), "the log has no reading of it"
+		if slices.ContainsFunc(r.GPUs, func(g *analyze.GPU) bool { return g.PowerSamples != nil }) {
+			f.Title += ", from the driver's samples"
+		}
+	default:
+		f.Series, why = r.gpuSeries(q), "the log has no reading of it"
+		if q.Metric != nil && !q.Metric.Always {
+			why += "; record it with tracker --metrics " + q.Metric.Name
+		}
+	}
+	if !r.Start.Known() {
+		why = "the log has no times"
+	}
+	if !slices.ContainsFunc(f.Series, func(s plot.Series) bool { return len(s.Points) > 0 }) {
+		return nil, fmt.Errorf("there is no %s plot: %s", q.Name, why)
+	}
+	f.Title = cmp.Or(r.Title, f.Title)
+	f.Subtitle = r.hardware()
+	if left := dropStrayEnds(f); left > 0 {
+		f.Subtitle += fmt.Sprintf("; %s far from the rest in time not drawn", words.Count(left, "reading"))
+	}
+	for _, p := range r.Phases {
+		f.Phases = append(f.Phases, plot.Phase(p))
+	}
+	return f, nil
+}
+
+func (r *Report) gpuSeries(q Quantity) (series []plot.Series) {
+	metric := r.metricIndex(q)
+	for _, g := range r.ByPlace() {
+		s := plot.Series{Label: g.Short, Host: g.Host, Limit: math.NaN()}
+		if g.Log != "" {
+			s.Label = g.Title()
+		}
+		switch {
+		case q.Name == memory.Name:
+			s.Limit, s.Points = g.Capacity, points(g.Bins, analyze.MemoryBins, g.Covered.Covers)
+		case q.Name == power.Name && g.PowerSamples != nil:
+			// An idle GPU's driver takes a sample only about once a second.
+			s.Limit, s.Points = g.PowerLimit, points(g.PowerSamples, 0, func(i stats.Interval) bool { return i.Length() < 5*stats.Second })
+		case q.Name == power.Name:
+			s.Limit, s.Points = g.PowerLimit, points(g.Bins, analyze.PowerBins, g.Covered.Covers)
+		case q.Name == util.Name:
+			s.Points = points(g.Bins, analyze.UtilBins, g.Covered.Covers)
+		case metric >= 0 && metric < len(g.MetricBins) && g.MetricBins[metric] != nil:
+			bins := g.MetricBins[metric]
+			s.Points = points(bins, 0, func(i stats.Interval) bool { return g.Covered.Covers(i) && !unreadWithin(g, bins, i) })
+		}
+		series = append(series, s)
+	}
+	return series
+}
+
+// unreadWithin reports whether the GPU has rows well inside the time between
+// two bins of a metric, which could then not be read there.
+func unreadWithin(g *analyze.GPU, bins *stats.Bins, between stats.Interval) bool {
+	inside := stats.Interval{From: between.From + 1, To: between.To - 1}
+	return between.Length() > 0 && !math.IsNaN(g.Bins.MeanOver(inside, analyze.PowerBins)) && between.Length() > bins.Width()
+}
+
+func (r *Report) portSeries() (series []plot.Series) {
+	for _, p := range r.Ports {
+		for direction, name := range []string{analyze.SentBins: "sent", analyze.ReceivedBins: "received"} {
+			s := plot.Series{Label: p.Name + " " + name, Host: p.Host, Limit: math.NaN()}
+			s.Points = points(p.Bins, direction, func(i stats.Interval) bool { return i.Length() < stats.Second || p.Covered.Covers(i) })
+			series = append(series, s)
+		}
+	}
+	return series
+}
+
+// points takes one quantity out of bins. joined says whether the time between two bins has data.
+func points(bins *stats.Bins, quantity int, joined func(between stats.Interval) bool) []plot.Point {
+	points := make([]plot.Point, 0, bins.Len())
+	missed := false
+	for bin := range bins.Len() {
+		cell, covered := bins.Cell(bin, quantity), bins.Covered(bin)
+		if !cell.Known() {
+			missed = true
+			continue
+		}
+		mean := cell.Value()
+		p := plot.Point{From: covered.From, To: covered.To, Min: min(float64(cell.Min), mean), Mean: mean, Max: max(float64(cell.Max), mean)}
+		if last := len(points) - 1; last >= 0 {
+			p.From = max(p.From, points[last].To)
+			p.AfterGap = missed || !joined(stats.Interval{From: points[last].To, To: p.From})
+		}
+		points, missed = append(points, p), false
+	}
+	return points
+}
+
+// dropStrayEnds narrows the time axis to the run when a single instant lies
+// so far before or after it that the run would shrink to a sliver.
+func dropStrayEnds(f *plot.Figure) (dropped int) {
+	const farFactor, leastDistance = 20, stats.Hour
+	first, last := stats.Interval{From: f.Start, To: f.Start + stats.Second}, stats.Interval{From: f.End - stats.Second, To: f.End}
+	rest := stats.Interval{From: math.MaxInt64, To: math.MinInt64}
+	for _, s := range f.Series {
+		for _, p := range s.Points {
+			if p.To > first.To && p.From < last.From {
+				rest = rest.Hull(stats.Interval{From: p.From, To: p.To})
+			}
+		}
+	}
+	if rest.To <= rest.From {
+		return 0
+	}
+	far := max(leastDistance, farFactor*rest.Length())
+	if rest.From-f.Start > far {
+		f.Start = rest.From
+	}
+	if f.End-rest.To > far {
+		f.End = rest.To
+	}
+	for i, s := range f.Series {
+		f.Series[i].Points = slices.DeleteFunc(s.Points, func(p plot.Point) bool { return p.To < f.Start-far || p.From > f.End+far })
+		dropped += len(s.Points) - len(f.Series[i].Points)
+	}
+	return dropped
+}

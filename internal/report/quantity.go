@@ -1,0 +1,88 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gputrack/internal/metric"
+)
+
+// Quantity is something that can be plotted and summarised.
+type Quantity struct {
+	Name     string // ends its figure's file name
+	Label    string
+	Unit     string
+	Metric   *metric.Metric // nil for the quantities below
+	Optional bool           // it came with "all", so nobody misses it if it was not recorded
+	aliases  []string
+}
+
+// The quantities that are not in the table of metrics.
+var (
+	memory  = Quantity{Name: "mem", Label: "GPU memory", Unit: "MiB", aliases: []string{"memory", "mem_used"}}
+	power   = Quantity{Name: "pow", Label: "Power", Unit: "W", aliases: []string{"power", "power_usage"}}
+	util    = Quantity{Name: "util", Label: "GPU utilisation", Unit: "%", aliases: []string{"utilization", "utilisation", "utilization_gpu"}}
+	network = Quantity{Name: "net", Label: "Network traffic", Unit: "MB/s", aliases: []string{"network"}}
+)
+
+// AllQuantities lists everything that a log can hold, each of them optional.
+func AllQuantities() []Quantity {
+	all := []Quantity{memory, power, util}
+	for i, m := range metric.All {
+		q := Quantity{Name: m.Name, Label: m.Label, Unit: m.Unit, Metric: &metric.All[i], aliases: append([]string{m.Column}, m.Aliases...)}
+		if slices.Contains(m.Aliases, "temp") {
+			q.Name, q.aliases = "temp", append(q.aliases, m.Name)
+		}
+		all = append(all, q)
+	}
+	all = append(all, network)
+	for i := range all {
+		all[i].Optional = true
+	}
+	return all
+}
+
+// ParseQuantities reads the names given to --plot.
+func ParseQuantities(names []string) (chosen []Quantity, err error) {
+	all := AllQuantities()
+	wanted := make([]bool, len(all))
+	for _, name := range names {
+		is := func(s string) bool { return strings.EqualFold(s, strings.TrimSpace(name)) }
+		if is("all") {
+			wanted = slices.Repeat([]bool{true}, len(all))
+			continue
+		}
+		i := slices.IndexFunc(all, func(q Quantity) bool { return is(q.Name) || slices.ContainsFunc(q.aliases, is) })
+		if i < 0 {
+			known := []string{"all"}
+			for _, q := range all {
+				known = append(known, q.Name)
+			}
+			return nil, fmt.Errorf("%q is none of %s", name, strings.Join(known, ", "))
+		}
+		wanted[i], all[i].Optional = true, false
+	}
+	for i, q := range all {
+		if wanted[i] {
+			chosen = append(chosen, q)
+		}
+	}
+	return chosen, nil
+}
+
+// Needs says what must be read for these quantities.
+func Needs(quantities []Quantity) (metrics []metric.Metric, samples, ports bool) {
+	for _, q := range quantities {
+		if q.Metric != nil {
+			metrics = append(metrics, *q.Metric)
+		}
+		samples, ports = samples || q.Name == power.Name, ports || q.Name == network.Name
+	}
+	return metrics, samples, ports
+}
+
+// metricIndex is the quantity's place in the result's metrics, or -1.
+func (r *Report) metricIndex(q Quantity) int {
+	return slices.IndexFunc(r.Metrics, func(m metric.Metric) bool { return q.Metric != nil && m.Name == q.Metric.Name })
+}

@@ -1,0 +1,194 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"gputrack/internal/analyze"
+	"gputrack/internal/stats"
+	"gputrack/internal/words"
+)
+
+// fact is a line of the summary.
+type fact struct{ Name, Text string }
+
+func (r *Report) distinct(names func(*analyze.GPU) []string) (all []string) {
+	seen := map[string]bool{"": true}
+	for _, g := range r.ByPlace() {
+		for _, name := range names(g) {
+			if !seen[name] {
+				all, seen[name] = append(all, name), true
+			}
+		}
+	}
+	return all
+}
+
+func (r *Report) hosts() []string {
+	return r.distinct(func(g *analyze.GPU) []string { return []string{g.Host} })
+}
+
+func (r *Report) jobs() []string {
+	return r.distinct(func(g *analyze.GPU) []string { return g.Jobs })
+}
+
+// models counts the boards of each model; the name is empty where a log has none.
+func (r *Report) models() (names []string, counts map[string]int) {
+	counts = map[string]int{}
+	boards := map[string]bool{}
+	for _, g := range r.GPUs {
+		if g.Board != "" && boards[g.Board] {
+			continue
+		}
+		boards[g.Board] = true
+		if counts[g.Model]++; counts[g.Model] == 1 {
+			names = append(names, g.Model)
+		}
+	}
+	slices.Sort(names)
+	return names, counts
+}
+
+// hardware reads like "8 × NVIDIA H100 on 2 nodes, job 17".
+func (r *Report) hardware() string {
+	var parts []string
+	names, counts := r.models()
+	for _, name := range names {
+		if name == "" {
+			parts = append(parts, words.Count(counts[name], "GPU"))
+		} else {
+			parts = append(parts, fmt.Sprintf("%d × %s", counts[name], name))
+		}
+	}
+	text := words.List(parts)
+	if len(r.GPUs) == 1 && r.GPUs[0].ID == "" {
+		text = "one series, as the log names no GPU"
+	}
+	switch hosts := r.hosts(); {
+	case len(hosts) > 3:
+		text += " on " + words.Count(len(hosts), "node")
+	case len(hosts) > 0:
+		text += " on " + words.List(hosts)
+	}
+	switch jobs := r.jobs(); {
+	case len(jobs) > 1:
+		text += ", jobs " + words.List(jobs)
+	case len(jobs) > 0:
+		text += ", job " + jobs[0]
+	}
+	return text
+}
+
+// window has the zone, which daylight saving can change on the way.
+func (r *Report) window() string {
+	if !r.Start.Known() {
+		return "none, as the log has no times"
+	}
+	start, end, zone := r.Start.String(), r.End.String(), r.End.ZoneName()
+	if r.Start.Offset != r.End.Offset {
+		start += " " + r.Start.ZoneName()
+	}
+	if zone == "" {
+		zone = "on the log's own clock"
+	}
+	return fmt.Sprintf("%s to %s %s (%s)", start, end, zone, words.Duration(r.End.Micros-r.Start.Micros))
+}
+
+// recorded says what time the logs cover, window or not.
+func (r *Report) recorded() (sentences []string) {
+	const most = 4
+	sentence := func(subject string, first, last analyze.Instant) {
+		if first.Known() {
+			sentences = append(sentences, fmt.Sprintf("%s recorded over the time interval from %s to %s.", subject, first, last))
+		}
+	}
+	first, last := r.Logs[len(r.Logs)-1].First, r.Logs[0].Last
+	for _, log := range r.Logs {
+		if len(r.Logs) <= most {
+			sentence(log.Name+" was", log.First, log.Last)
+		}
+		if log.First.Known() && log.First.Micros < first.Micros {
+			first = log.First
+		}
+		if log.Last.Micros > last.Micros {
+			last = log.Last
+		}
+	}
+	if len(r.Logs) > most {
+		sentence(fmt.Sprintf("%d logs were", len(r.Logs)), first, last)
+	}
+	return sentences
+}
+
+func (r *Report) meanUtil() float64 {
+	var mean stats.Mean
+	for _, g := range r.GPUs {
+		mean.Merge(g.Util)
+	}
+	return mean.Value()
+}
+
+// fullest returns the GPU with the highest peak in scope, or nil.
+func (r *Report) fullest() (fullest *analyze.GPU) {
+	for _, g := range r.GPUs {
+		if g.Memory.Count() > 0 && (fullest == nil || g.Memory.Max() > fullest.Memory.Max()) {
+			fullest = g
+		}
+	}
+	return fullest
+}
+
+// summary leaves out what is unknown; the warnings say why it is.
+func (r *Report) summary() []fact {
+	facts := []fact{{"Window", r.window()}, {"GPUs", r.hardware()}}
+	add := func(known float64, name, text string) {
+		if !math.IsNaN(known) {
+			facts = append(facts, fact{name, text})
+		}
+	}
+	total := r.Total
+	hours := words.Number(total.Hours()) + " recorded"
+	if inUse := total.HoursInUse(); inUse >= 0 {
+		hours += fmt.Sprintf(", %s in use (%s)", words.Number(inUse), words.Percent(inUse/total.Hours()))
+	}
+	add(total.Hours(), "GPU-hours", hours)
+
+	while := ""
+	if r.Scope == analyze.Tracked {
+		while = " while in use"
+	}
+	add(r.meanUtil(), "Utilisation", fmt.Sprintf("%.1f%% on average%s", r.meanUtil(), while))
+
+	if g := r.fullest(); g != nil {
+		peak := words.Number(g.Memory.Max()) + " MiB"
+		if g.Capacity > 0 {
+			peak = fmt.Sprintf("%s of %s MiB (%s)", words.Number(g.Memory.Max()), words.Number(g.Capacity), words.Percent(g.Memory.Max()/g.Capacity))
+		}
+		if len(r.GPUs) > 1 {
+			peak += ", on " + g.Title()
+		}
+		facts = append(facts, fact{"Peak memory", peak})
+	}
+
+	energy := words.Energy(total.WattHours()) + " recorded"
+	if inUse := total.WattHoursInUse(); inUse >= 0 {
+		energy += ", " + words.Energy(inUse) + " in use"
+	}
+	add(total.WattHours(), "Energy", fmt.Sprintf("%s; %s, covering %s of the time", energy, r.methodInWords(), words.Percent(r.energyCoverage())))
+	add(r.carbonKg(), "CO2", fmt.Sprintf("%s kg at %s g CO2/kWh", words.Number(r.carbonKg()), strconv.FormatFloat(r.CarbonIntensity, 'f', -1, 64)))
+	return facts
+}
+
+func (r *Report) energyCoverage() float64 { return coverageOf(r.GPUs) * r.Total.EnergyShare() }
+
+func (r *Report) methodInWords() string {
+	switch share := r.Total.CounterShare(); {
+	case share >= 0.99:
+		return "from the GPUs' counters"
+	case share > 0.01:
+		return fmt.Sprintf("%s from the GPUs' counters, the rest integrated from power", words.Percent(share))
+	}
+	return "integrated from power"
+}
