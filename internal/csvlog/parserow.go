@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"gputrack/internal/words"
 )
 
 // rowTime collects a row's time cells, which can come in any order.
@@ -28,7 +30,7 @@ func (p *parser) parseRow(cells [][]byte, r *Record) error {
 		cells = append(cells[:last], bytes.Join(cells[last:], []byte{' '}))
 	}
 	if len(cells) != len(l.columns) {
-		return fmt.Errorf("has %d of the header's %d cells", len(cells), len(l.columns))
+		return fmt.Errorf("has %s where the header has %d", words.Count(len(cells), "cell"), len(l.columns))
 	}
 	at := noRowTime
 	var date, clock []byte

@@ -1,0 +1,51 @@
+package stats
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/stat"
+	"pgregory.net/rapid"
+
+	"gputrack/internal/seeded"
+)
+
+func near(got, want, tolerance float64) bool {
+	return got == want || math.IsNaN(got) && math.IsNaN(want) || math.Abs(got-want) <= tolerance
+}
+
+// The offsets make values large that barely change, where Σx² loses all digits.
+func TestSpansMergeToGonumsFigures(t *testing.T) {
+	seeded.Check(t, func(t *rapid.T) {
+		offset := rapid.SampledFrom([]float64{0, 80_000, 1e9}).Draw(t, "offset")
+		spans := rapid.SliceOfN(rapid.SliceOfN(rapid.Float64Range(offset, offset+10), 1, 30), 1, 30).Draw(t, "spans")
+		var polled, merged Summary
+		for _, span := range spans {
+			mean, std := stat.MeanStdDev(span, nil)
+			merged.Merge(Summarized(float64(len(span)), mean, std, slices.Max(span)))
+			for _, x := range span {
+				polled.Add(x)
+				polled.Add(math.NaN())
+			}
+		}
+		all := slices.Concat(spans...)
+		mean, std := stat.MeanStdDev(all, nil)
+		for _, s := range []Summary{polled, merged} {
+			tolerance := 1e-12 + offset*1e-14
+			if s.Count() != float64(len(all)) || s.Max() != slices.Max(all) || !near(s.Mean(), mean, tolerance) || !near(s.Std(), std, tolerance) {
+				t.Fatalf("got n %v, max %v, mean %v, std %v; want mean %v, std %v", s.Count(), s.Max(), s.Mean(), s.Std(), mean, std)
+			}
+		}
+	})
+}
+
+func TestNothingIsUnknownNotZero(t *testing.T) {
+	var s Summary
+	var u Usage
+	for i, x := range []float64{s.Max(), s.Mean(), s.Std(), Mean{}.Value(), u.Hours(), u.HoursInUse(), u.WattHours(), u.WattHoursInUse()} {
+		if !math.IsNaN(x) {
+			t.Errorf("figure %d of nothing is %v", i, x)
+		}
+	}
+}
