@@ -1,0 +1,71 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"math"
+	"os"
+	"path/filepath"
+	"time"
+
+	"gputrack/internal/synth"
+)
+
+type logFormat struct {
+	name, file string
+	write      func(*synth.Log, io.Writer) error
+}
+
+var (
+	python  = logFormat{"eight columns", "python", (*synth.Log).WritePython}
+	format1 = logFormat{"format 1", "format1", (*synth.Log).WriteFormat1}
+	start   = time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
+)
+
+// generate writes a log unless an earlier run has.
+func generate(path string, format logFormat, l synth.Log) string {
+	if _, err := os.Stat(path); err == nil {
+		return path
+	}
+	check(os.MkdirAll(filepath.Dir(path), 0o777))
+	f, err := os.Create(path + ".part")
+	check(err)
+	check(format.write(&l, f))
+	check(f.Close())
+	check(os.Rename(f.Name(), path))
+	return path
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func (b *bench) nodeLog(format logFormat, rows int) string {
+	return generate(filepath.Join(b.dir, fmt.Sprintf("%s-%d.csv", format.file, rows)), format,
+		synth.Log{GPUs: 16, Start: start, Step: time.Second, Steps: rows / 16, State: synth.Jagged(1)})
+}
+
+func (b *bench) dayAndAHalf(jagged bool) (work, path string) {
+	l := synth.Log{GPUs: 16, Start: start, Step: time.Minute, Steps: 36 * 60, State: synth.Jagged(2)}
+	if jagged {
+		return "36 hours, jagged", generate(filepath.Join(b.dir, "jagged.csv"), python, l)
+	}
+	l.State = func(gpu, step int) synth.State {
+		wave := math.Sin(float64(step)/200 + float64(gpu))
+		return synth.State{Memory: 40000 + 5000*wave, Power: 500 + 80*wave, Util: 90}
+	}
+	return "36 hours, smooth", generate(filepath.Join(b.dir, "smooth.csv"), python, l)
+}
+
+func (b *bench) fleetLogs() (directory string, rows int) {
+	const nodes, gpus, steps = 256, 4, 24 * 360
+	directory = filepath.Join(b.dir, "fleet")
+	for node := range nodes {
+		generate(filepath.Join(directory, fmt.Sprintf("node%03d.csv", node)), format1,
+			synth.Log{Node: node, GPUs: gpus, Start: start, Step: 10 * time.Second, Steps: steps, State: synth.Jagged(uint64(node))})
+	}
+	return directory, nodes * gpus * steps
+}

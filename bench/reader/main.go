@@ -1,0 +1,114 @@
+// Command reader-bench times the reader beside its peers on made-up logs, and
+// prints the ratios against their targets.
+package main
+
+import (
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"runtime"
+	"text/tabwriter"
+
+	"github.com/spf13/pflag"
+)
+
+func main() {
+	log.SetFlags(0)
+	b := bench{out: tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)}
+	pflag.StringVar(&b.reader, "reader", "bin/reader", "the built reader")
+	pflag.StringVar(&b.dir, "dir", "build/bench", "where the logs are kept between runs; they take 15 GB")
+	pflag.IntVar(&b.rows, "rows", 10_000_000, "rows in the large logs")
+	pflag.IntVar(&b.runs, "runs", 5, "runs of each command, of which the fastest counts")
+	pflag.Parse()
+	if err := os.MkdirAll(b.dir, 0o777); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("Simulated logs, %d cores, the fastest of %d runs of each whole command, taken in turns.\n\n", runtime.NumCPU(), b.runs)
+	fmt.Fprintln(b.out, "work\tcommand\tseconds\tMiB\tratio\ttarget")
+	single := b.largeLogs()
+	b.tenfold()
+	b.shortLog()
+	b.manyFiles(single)
+	b.out.Flush()
+}
+
+type bench struct {
+	reader, dir string
+	rows, runs  int
+	out         *tabwriter.Writer
+}
+
+func (b *bench) readerCommand(args ...string) command {
+	return command{"reader", append([]string{b.reader, "-q", "-o", filepath.Join(b.dir, "plots")}, args...)}
+}
+
+func (b *bench) line(work string, t timing, ratio, target string) {
+	fmt.Fprintf(b.out, "%s\t%s\t%.2f\t%.0f\t%s\t%s\n", work, t.name, t.seconds, t.mib, ratio, target)
+}
+
+// against prints how much faster the reader is than a peer that may be missing.
+func (b *bench) against(work string, reader, peer timing, speed, mib float64) {
+	if peer.seconds == 0 {
+		b.line(work, reader, "no "+peer.name, "not judged")
+		return
+	}
+	ratio, target := peer.seconds/reader.seconds, fmt.Sprintf("%g×", speed)
+	if mib > 0 {
+		target += fmt.Sprintf(", %g MiB", mib)
+	}
+	b.line(work, reader, fmt.Sprintf("%.1f× the speed of %s", ratio, peer.name), verdict(target, ratio >= speed && (mib == 0 || reader.mib <= mib)))
+}
+
+func (b *bench) peerLine(work string, peer timing) {
+	if peer.seconds == 0 {
+		fmt.Fprintf(b.out, "%s\t%s\t\t\tnot installed\t\n", work, peer.name)
+	} else {
+		b.line(work, peer, "", "")
+	}
+}
+
+func verdict(target string, met bool) string {
+	if met {
+		return target + ": met"
+	}
+	return target + ": MISSED"
+}
+
+// largeLogs returns the time for the single format 1 file.
+func (b *bench) largeLogs() (single timing) {
+	for _, format := range []logFormat{python, format1} {
+		path := b.nodeLog(format, b.rows)
+		t := b.measure(duckDB(format, path), polars(format, path), b.readerCommand(path, "--no-plots"), b.readerCommand(path))
+		b.peerLine(format.name, t[0])
+		b.peerLine(format.name, t[1])
+		b.against(format.name+", --no-plots", t[2], t[0], 4, 64)
+		b.against(format.name+", both PNGs", t[3], t[0], 2.5, 150)
+		single = t[2]
+	}
+	return single
+}
+
+func (b *bench) tenfold() {
+	t := b.measure(b.readerCommand(b.nodeLog(python, b.rows), "--no-plots"), b.readerCommand(b.nodeLog(python, 10*b.rows), "--no-plots"))
+	time, memory := t[1].seconds/t[0].seconds, t[1].mib/t[0].mib
+	b.line("ten times the rows", t[1], fmt.Sprintf("%.1f× the time, %.2f× the memory", time, memory), verdict("11×, the same memory", time <= 11 && memory <= 1.1))
+}
+
+func (b *bench) shortLog() {
+	for _, jagged := range []bool{false, true} {
+		work, path := b.dayAndAHalf(jagged)
+		t := b.measure(matplotlib(path, filepath.Join(b.dir, "peer")), b.readerCommand(path))
+		b.peerLine(work, t[0])
+		b.against(work, t[1], t[0], 5, 0)
+	}
+}
+
+func (b *bench) manyFiles(single timing) {
+	directory, rows := b.fleetLogs()
+	c := b.readerCommand(directory)
+	c.args = append([]string{"sh", "-c", `ulimit -n 128 && exec "$@"`, "sh"}, c.args...)
+	t := b.measure(c)[0]
+	share := (float64(rows) / t.seconds) / (float64(b.rows) / single.seconds)
+	b.line("256 files, both PNGs", t, fmt.Sprintf("%.2f× the single file's rows a second", share), verdict("0.5×, 256 MiB", share >= 0.5 && t.mib <= 256))
+}
