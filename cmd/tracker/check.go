@@ -59,8 +59,8 @@ func check(asked *options, stdout io.Writer) error {
 	for _, p := range probes {
 		list.row(p.String(), "%s, %s", cmp.Or(p.Name, "unnamed"), cmp.Or(p.MIGUUID, p.UUID))
 	}
-	for _, err := range src.Skipped {
-		list.row("Not accessible", "%v", err)
+	for _, why := range src.Skipped {
+		list.row("Not accessible", "%s", why)
 	}
 	list.row("Tracked", "%v", &o.filter)
 	list.processes(&o, src, table, probes)

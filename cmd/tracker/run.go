@@ -18,10 +18,13 @@ func run(args []string, stdout *os.File, stderr io.Writer) int {
 	if err != nil {
 		return command.Exit(err, stderr)
 	}
+	link := supervise.Attach()
+	if link != nil {
+		stderr = link.Stderr
+	}
 	console := newConsole(stderr, o.quiet)
 	defer console.close()
 
-	link := supervise.Attach()
 	switch {
 	case o.mark != "":
 		err = sendMark(o, console)

@@ -114,6 +114,7 @@ func (r *recording) processTable() (*proc.Table, error) {
 	switch {
 	case r.pid != 0:
 		if table.Tree, err = table.Follow(r.pid); err == nil {
+			table.Tree.Refresh() // before the first row, so that all who run by then are known
 			every := min(max(time.Duration(r.poll), 100*time.Millisecond), time.Second)
 			go r.stopper.stopWith(table.Tree, r.pid, every)
 		}
@@ -124,10 +125,11 @@ func (r *recording) processTable() (*proc.Table, error) {
 }
 
 func (r *recording) configure(src *source) (record.Config, error) {
-	for _, err := range append(src.Skipped, src.noNetwork) {
-		if err != nil {
-			r.warnAndNote(err.Error())
-		}
+	for _, why := range src.Skipped {
+		r.warnAndNote(why)
+	}
+	if src.noNetwork != nil {
+		r.warnAndNote("the network cannot be recorded: " + src.noNetwork.Error())
 	}
 	if r.job.Nodes > 1 && r.job.Rank == "" {
 		r.warnAndNote(fmt.Sprintf("this job has %d nodes, and this tracker sees only %s; to record all, let srun or mpirun start it: srun tracker -o logs/ -- COMMAND", r.job.Nodes, r.host))

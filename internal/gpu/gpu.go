@@ -16,7 +16,7 @@ import (
 type Node struct {
 	Driver   string // its version
 	Devices  []Device
-	Skipped  []error    // why each other GPU is not among them
+	Skipped  []string   // why each other GPU is not among them
 	Xids     <-chan Xid // nil if there will be none
 	HostPIDs bool       // the driver gives the host's PIDs even inside a container
 }

@@ -1,6 +1,7 @@
 package logfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -68,7 +69,7 @@ func (l *Log) drain(syncNow, closing bool) error {
 		var err error
 		for stream, f := range p.files {
 			if f != nil {
-				err = errors.Join(err, l.drainStream(p, stream, syncNow || !last))
+				err = cmp.Or(err, l.drainStream(p, stream, syncNow || !last))
 			}
 		}
 		if err != nil || last && !closing {

@@ -1,7 +1,6 @@
 package netcount
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -39,10 +38,10 @@ func Find(root string) (Ports, error) {
 		dir := filepath.Join(class, "cxi", entry.Name(), "device", "telemetry")
 		ports = append(ports, newPort(entry.Name(), "slingshot", dir, "hni_sts_tx_ok_octets", "hni_sts_rx_ok_octets", 1))
 	}
-	interfaces, err := fs.NetClassDevices()
+	interfaces, _ := fs.NetClassDevices()
 	ports = append(ports, netPorts(filepath.Join(class, "net"), interfaces)...)
 	if len(ports) == 0 {
-		return nil, errors.Join(fmt.Errorf("no network port under %s", class), err)
+		return nil, fmt.Errorf("there is no port under %s", class)
 	}
 	return ports, nil
 }

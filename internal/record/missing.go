@@ -68,8 +68,14 @@ func (s *series) noteMissing(missing []gpu.Missing) {
 	if s.introduced {
 		s.remarks.add(eventUnavailable, strings.Join(describeMissing(missing), "; "))
 	}
+	if !s.standby {
+		s.tellMissing(missing)
+	}
+}
+
+func (s *series) tellMissing(missing []gpu.Missing) {
 	for _, m := range missing {
-		if !s.standby && s.r.countsOn(m.What) {
+		if s.r.countsOn(m.What) {
 			s.r.findings = append(s.r.findings, finding{s.info.String(), m.What, m.Why})
 		}
 	}

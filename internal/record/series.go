@@ -108,11 +108,15 @@ func (s *series) collect() {
 	}
 	p := &r.poll
 	r.roster.sortOut(p, &s.reading, t)
-	if s.standby && !p.kind.inUse {
-		return
+	switch {
+	case !s.standby:
+		s.add(p, t)
+	case p.kind.inUse:
+		// It joins the log, with a reading as complete as any first one.
+		s.standby = false
+		s.tellMissing(s.missing)
+		s.begin(*t)
 	}
-	s.standby = false
-	s.add(p, t)
 }
 
 // add puts a poll into the span that it belongs to.

@@ -1,22 +1,25 @@
 package supervise
 
 import (
+	"bufio"
 	"cmp"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strconv"
 	"syscall"
 	"time"
 )
 
 // The recorder finds its supervisor's PID in this variable, and a socket to it
-// on this descriptor. It sends one byte when it is recording, and stops when
-// the socket closes; what it has received by then is the reason.
+// on a descriptor. It sends one byte when it is recording, and stops when
+// the socket closes; what it has received by then is the reason. The user's
+// stderr is on a descriptor of its own, so that a crash in the driver does not
+// bury the job's output under goroutine stacks.
 const (
 	supervisorVariable = "GPUTRACK_SUPERVISOR"
 	linkDescriptor     = 3
+	stderrDescriptor   = 4
 )
 
 type recorder struct {
@@ -24,7 +27,7 @@ type recorder struct {
 	link *os.File
 }
 
-func spawnRecorder(args, env []string) (*recorder, error) {
+func spawnRecorder(c Config) (*recorder, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -34,16 +37,21 @@ func spawnRecorder(args, env []string) (*recorder, error) {
 		return nil, err
 	}
 	defer null.Close()
+	crashOutput, crashInput, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer crashInput.Close()
+	go relayFirstLine(crashOutput, c.Warn)
 	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC|syscall.SOCK_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer syscall.Close(ends[1])
 	r := &recorder{link: os.NewFile(uintptr(ends[0]), "recorder")}
-	r.pid, err = syscall.ForkExec(self, append([]string{os.Args[0]}, args...), &syscall.ProcAttr{
-		// A crash in the driver is not to bury the job's output under goroutine stacks.
-		Env:   slices.Concat([]string{fmt.Sprint(supervisorVariable, "=", os.Getpid())}, env, []string{"GOTRACEBACK=none"}),
-		Files: []uintptr{null.Fd(), 1, 2, linkDescriptor: uintptr(ends[1])},
+	r.pid, err = syscall.ForkExec(self, append([]string{os.Args[0]}, c.RecorderArgs...), &syscall.ProcAttr{
+		Env:   append([]string{fmt.Sprint(supervisorVariable, "=", os.Getpid())}, c.Env...),
+		Files: []uintptr{null.Fd(), 1, crashInput.Fd(), linkDescriptor: uintptr(ends[1]), stderrDescriptor: 2},
 		// A group of its own is out of reach of Ctrl-C and Ctrl-Z.
 		Sys: &syscall.SysProcAttr{Setpgid: true},
 	})
@@ -54,10 +62,18 @@ func spawnRecorder(args, env []string) (*recorder, error) {
 	return r, nil
 }
 
+func relayFirstLine(output *os.File, warn func(string)) {
+	defer output.Close()
+	if lines := bufio.NewScanner(output); lines.Scan() {
+		warn("from the recorder: " + lines.Text())
+	}
+	io.Copy(io.Discard, output)
+}
+
 // startRecorder returns once the command may start, or with the status to exit with.
 func (s *supervisor) startRecorder() (status int, proceed bool) {
 	var err error
-	if s.recorder, err = spawnRecorder(s.RecorderArgs, s.Env); err != nil {
+	if s.recorder, err = spawnRecorder(s.Config); err != nil {
 		s.Warn(fmt.Sprintf("cannot start the recorder: %v", err))
 		return s.withoutRecorder()
 	}
@@ -138,7 +154,8 @@ func (s *supervisor) stopRecorder(reason string) {
 
 // Link is the recorder's end of the connection to its supervisor.
 type Link struct {
-	Supervisor int // its PID
+	Supervisor int      // its PID
+	Stderr     *os.File // the user's
 	socket     *os.File
 }
 
@@ -148,7 +165,7 @@ func Attach() *Link {
 	if err != nil {
 		return nil
 	}
-	return &Link{pid, os.NewFile(linkDescriptor, "supervisor")}
+	return &Link{pid, os.NewFile(stderrDescriptor, "stderr"), os.NewFile(linkDescriptor, "supervisor")}
 }
 
 // Ready lets the command start.

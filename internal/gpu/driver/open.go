@@ -61,7 +61,7 @@ func Open(c Config) (*gpu.Node, error) {
 	node.Xids = l.xids.xids
 	node.Devices, node.Skipped = l.openAll(count)
 	if len(node.Devices) == 0 {
-		return nil, errors.Join(append([]error{fmt.Errorf("driver %s shows no accessible GPU", node.Driver)}, node.Skipped...)...)
+		return nil, errors.New(strings.Join(append([]string{"driver " + node.Driver + " shows no accessible GPU"}, node.Skipped...), "; "))
 	}
 	l.xids.start()
 	return node, nil
@@ -94,7 +94,7 @@ func givesHostPIDs(version string) bool {
 }
 
 // openAll opens the GPUs side by side, since any of them may hang.
-func (l *library) openAll(count int) (devices []gpu.Device, skipped []error) {
+func (l *library) openAll(count int) (devices []gpu.Device, skipped []string) {
 	type result struct {
 		devices []gpu.Device
 		ret     nvml.Return
@@ -127,7 +127,7 @@ func (l *library) openAll(count int) (devices []gpu.Device, skipped []error) {
 		indexes[why] = append(indexes[why], strconv.Itoa(i))
 	}
 	for _, why := range reasons {
-		skipped = append(skipped, fmt.Errorf("GPU %s left out: %s", strings.Join(indexes[why], ", "), why))
+		skipped = append(skipped, fmt.Sprintf("GPU %s left out: %s", strings.Join(indexes[why], ", "), why))
 	}
 	return devices, skipped
 }

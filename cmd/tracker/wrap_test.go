@@ -1,0 +1,133 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// wrap runs a shell script under a tracker, and also returns its standard input.
+func (n *node) wrap(script string, flags ...string) (*process, io.WriteCloser) {
+	tracker := n.command("tracker", append(append([]string{"-o", "log.csv", "-i", "100ms"}, flags...), "--", "sh", "-c", script)...)
+	stdin, err := tracker.StdinPipe()
+	n.must(err)
+	return tracker.start(), stdin
+}
+
+func TestCommandTreeIsTrackedWithItsOrphans(t *testing.T) {
+	n := newNode(t)
+	n.play("gpu power=360")
+	tracker, stdin := n.wrap(`exec 3<&0; (cat <&3 & echo $! >orphan); echo up; echo solve >>"$GPUTRACK_MARKS"; cat >/dev/null; exit 7`)
+	tracker.awaitOutput("up")
+	orphan, _ := os.ReadFile(n.path("orphan"))
+	n.play("gpu power=360\nproc pid=%d mib=9999\nproc mib=2048 pid=%s", n.sleeper("python"), orphan)
+	n.awaitRows(2, "process_peak_MiB=2048", "phase=solve")
+
+	maps, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", tracker.Process.Pid))
+	if err != nil || strings.Contains(string(maps), "libnvidia-ml") {
+		t.Errorf("the process that waits for the command has loaded NVML (%v)", err)
+	}
+	stdin.Close()
+	tracker.wantExit(7)
+	rows := n.log()
+	n.wantDistinct(rows, "process_peak_MiB", "", "2048")
+	n.wantAll(rows[len(rows)-1:], "event~stop", "note~the command exited with status 7")
+	for _, line := range []string{"recorded 1 GPU for ", "peak memory: 2048 MiB on GPU 0", "log: log.csv"} {
+		tracker.wantSaid(1, line)
+	}
+	var wattHours float64
+	_, energy, _ := strings.Cut(tracker.stderr.String(), "energy: ")
+	fmt.Sscan(energy, &wattHours)
+	n.wantNear("the energy in Wh", wattHours, (rows[len(rows)-1].number("energy_counter_J")-rows[0].number("energy_counter_J"))/3600, 0.001)
+	if got := tracker.stdout.String(); got != "up\n" {
+		t.Errorf("stdout is %q", got)
+	}
+}
+
+func TestSignalsArePassedOn(t *testing.T) {
+	n := newNode(t)
+	n.play("gpu")
+	tracker, _ := n.wrap(`for s in TERM HUP USR1 USR2; do trap "echo got $s" $s; done; echo up; while :; do sleep 0.05; done`)
+	tracker.awaitOutput("up")
+	for _, sig := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGTERM} {
+		tracker.signal(sig)
+		tracker.awaitOutput("got " + strings.TrimPrefix(unix.SignalName(sig), "SIG"))
+	}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is when the tests run under nohup
+		tracker.signal(syscall.SIGHUP)
+		tracker.awaitOutput("got HUP")
+	}
+	tracker.signal(syscall.SIGQUIT) // no terminal sent this one
+	tracker.wantExit(128 + int(syscall.SIGQUIT))
+	n.wantCount(n.log(), 1, "note~the command was ended by SIGQUIT")
+}
+
+func TestCommandKeepsTheTerminalAndGetsCtrlCOnce(t *testing.T) {
+	n := newNode(t)
+	n.play("gpu")
+	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
+	n.must(err)
+	defer keyboard.Close()
+	n.must(unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0))
+	number, err := unix.IoctlGetUint32(int(keyboard.Fd()), unix.TIOCGPTN)
+	n.must(err)
+	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|syscall.O_NOCTTY, 0)
+	n.must(err)
+	defer terminal.Close()
+
+	tracker := n.command("tracker", "-o", "log.csv", "--", "sh", "-c",
+		`trap "echo interrupted" INT; trap "exit 4" TERM; read word </dev/tty; echo "read $word"; while :; do sleep 0.05; done`)
+	tracker.Stdin, tracker.SysProcAttr.Setctty = terminal, true
+	tracker.start()
+	keyboard.WriteString("hello\n")
+	tracker.awaitOutput("read hello")
+	// With the tracker held back, a second SIGINT could not merge with the first.
+	tracker.signal(syscall.SIGSTOP)
+	keyboard.WriteString("\x03")
+	tracker.awaitOutput("interrupted")
+	tracker.signal(syscall.SIGCONT)
+	time.Sleep(300 * time.Millisecond)
+	tracker.signal(syscall.SIGTERM)
+	tracker.wantExit(4)
+	if got := tracker.stdout.String(); got != "read hello\ninterrupted\n" {
+		t.Errorf("stdout is %q", got)
+	}
+	n.wantDistinct(n.log().where("event~s"), "event", "start", "stop")
+}
+
+func TestCommandOutlivesACrashOfNVML(t *testing.T) {
+	n := newNode(t)
+	n.play("gpu")
+	tracker, stdin := n.wrap(`echo up; read line; echo late >>"$GPUTRACK_MARKS" && echo "$line"`)
+	tracker.awaitOutput("up")
+	n.play("gpu\nfail call=Power code=CRASH")
+	tracker.awaitOutput("the command runs on without it")
+	io.WriteString(stdin, "finished\n")
+	tracker.wantExit(0)
+	tracker.awaitOutput("finished")
+	tracker.wantSaid(1, "from the recorder: SIGSEGV")
+	tracker.wantSaid(0, "goroutine ")
+	n.wantCount(n.log(), 1, "event~start")
+}
+
+func TestCommandOutlivesTheTracker(t *testing.T) {
+	n := newNode(t)
+	n.play("gpu")
+	n.must(syscall.Mkfifo(n.path("go"), 0o600))
+	gate, err := os.OpenFile(n.path("go"), os.O_RDWR, 0)
+	n.must(err)
+	defer gate.Close()
+	tracker := n.command("tracker", "-q", "-o", "log.csv", "--", "sh", "-c", "exec <go; echo up; read line; touch finished").start()
+	tracker.awaitOutput("up")
+	tracker.signal(syscall.SIGKILL)
+	n.awaitRows(1, "event~stop", "note~is gone")
+	gate.WriteString("\n")
+	n.await("the command's end", func() bool { _, err := os.Stat(n.path("finished")); return err == nil })
+}

@@ -1,0 +1,60 @@
+package marks
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestLinesCountOnceAndWhenComplete(t *testing.T) {
+	dir, err := OpenDir(t.TempDir()+"/marks", "node/1")
+	must(t, err)
+	fresh, stale := dir.File("../7"), dir.File("")
+	must(t, os.WriteFile(fresh, []byte("earlier\nsetup\n"), 0o600))
+	must(t, os.WriteFile(stale, []byte("yesterday\n"), 0o600))
+	must(t, os.Chtimes(fresh, time.Time{}, time.Now().Add(time.Minute)))
+	must(t, os.Chtimes(stale, time.Time{}, time.Now().Add(-time.Minute)))
+	w, err := dir.Watch(fresh, stale)
+	must(t, err)
+	defer w.Close()
+
+	after := func(text string, want ...string) {
+		t.Helper()
+		f, err := os.OpenFile(fresh, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+		must(t, err)
+		defer f.Close()
+		f.WriteString(text)
+		if got := w.Pending(); !slices.Equal(got, want) {
+			t.Errorf("after %.20q came %q, want %q", text, got, want)
+		}
+	}
+	after("", "setup")
+	after(" sol")
+	after("ve   \r\n\nwrite\n", "solve", "write")
+	must(t, os.Remove(fresh))
+	after("anew\n", "anew")
+	must(t, os.Truncate(fresh, 0))
+	after("x\n", "x")
+	after(strings.Repeat("y", 1000)+"\n", strings.Repeat("y", maxName))
+	after(strings.Repeat("z", 2*maxRead)+"\nlast\n", "last")
+}
+
+func TestDirectoryMustBePrivate(t *testing.T) {
+	open, link := t.TempDir(), t.TempDir()+"/link"
+	must(t, os.Chmod(open, 0o777))
+	must(t, os.Symlink(t.TempDir(), link))
+	for _, path := range []string{open, link} {
+		if _, err := OpenDir(path, "node"); err == nil {
+			t.Errorf("%s was accepted", path)
+		}
+	}
+}

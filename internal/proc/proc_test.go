@@ -1,0 +1,128 @@
+package proc
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// fakeProc is a made-up /proc, in which the tracker is process 50.
+type fakeProc struct {
+	*testing.T
+	root string
+}
+
+type fakeProcess struct {
+	pid, parent, start int
+	cgroup, environ    string
+}
+
+func newFakeProc(t *testing.T, ownCgroup string) (fakeProc, *Table) {
+	f := fakeProc{t, t.TempDir()}
+	f.add(fakeProcess{pid: 50, parent: 1, cgroup: ownCgroup})
+	f.must(os.Symlink("50", filepath.Join(f.root, "self")))
+	table, err := NewTable(f.root)
+	f.must(err)
+	return f, table
+}
+
+func (f fakeProc) must(err error) {
+	f.Helper()
+	if err != nil {
+		f.Fatal(err)
+	}
+}
+
+func (f fakeProc) path(pid int, name string) string {
+	return filepath.Join(f.root, fmt.Sprint(pid), name)
+}
+
+func (f fakeProc) add(p fakeProcess) {
+	f.must(os.MkdirAll(f.path(p.pid, "ns"), 0o777))
+	for name, text := range map[string]string{
+		"stat":    fmt.Sprintf("%d (sim) S %d%s %d%s\n", p.pid, p.parent, strings.Repeat(" 0", 17), p.start, strings.Repeat(" 0", 30)),
+		"status":  "Uid:\t54321\t54321\t54321\t54321\n",
+		"cgroup":  "0::" + p.cgroup + "\n",
+		"environ": p.environ + "\x00",
+	} {
+		f.must(os.WriteFile(f.path(p.pid, name), []byte(text), 0o666))
+	}
+}
+
+func TestJobMembership(t *testing.T) {
+	const v2 = "/system.slice/n1_slurmstepd.scope/"
+	for _, c := range []struct {
+		name, own, other, environ, parentEnviron string
+		want                                     bool
+	}{
+		{name: "cgroup v1", own: "/slurm_n1/uid_7/job_42/step_batch", other: "/slurm_n1/uid_7/job_42/step_0/task_1", want: true},
+		{name: "cgroup v2", own: v2 + "job_42/step_batch/user/task_0", other: v2 + "job_42/step_3/user/task_special", want: true},
+		{name: "the cgroup outranks the environment", own: v2 + "job_42/step_0", other: v2 + "job_421/step_0", environ: "SLURM_JOB_ID=42"},
+		{name: "SLUID", own: v2 + "s5K1KKYAYG5D00/step_batch", other: v2 + "s5K1KKYAYG5D00/step_0/user", want: true},
+		{name: "another SLUID", own: v2 + "s5K1KKYAYG5D00/step_batch", other: v2 + "s5K1KKYAYG5E00/step_0/user"},
+		{name: "PBS", own: "/pbs_jobs.service/jobid/42", other: "/pbs_jobs.service/jobid/42", want: true},
+		{name: "environment", own: "/", other: "/", environ: "SLURM_JOB_ID=42", want: true},
+		{name: "launcher's environment", own: "/", other: "/", parentEnviron: "SLURM_JOB_ID=42", want: true},
+		{name: "another job", own: "/", other: "/", environ: "SLURM_JOB_ID=43", parentEnviron: "SLURM_JOB_ID=42"},
+		{name: "no job", own: v2 + "job_42/step_0", other: "/user.slice"},
+	} {
+		f, table := newFakeProc(t, c.own)
+		table.Job = "42"
+		f.add(fakeProcess{pid: 60, parent: 1, environ: c.parentEnviron})
+		f.add(fakeProcess{pid: 61, parent: 60, cgroup: c.other, environ: c.environ})
+		if got := table.Identify(61); got.InJob != c.want || (got.Job == "42") != c.want || got.User != "54321" {
+			t.Errorf("%s: %+v", c.name, got)
+		}
+	}
+}
+
+func TestStuckProcessIsStillIdentified(t *testing.T) {
+	f, table := newFakeProc(t, "/")
+	f.add(fakeProcess{pid: 60, parent: 1})
+	// Opening a pipe blocks, as reading a stuck process's memory does.
+	f.must(os.Remove(f.path(60, "environ")))
+	f.must(syscall.Mkfifo(f.path(60, "environ"), 0o600))
+	if got := table.Identify(60); got.Name != "sim" {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestHostPIDsAreNotLookedUpInAContainer(t *testing.T) {
+	f, table := newFakeProc(t, "/")
+	f.must(os.Symlink("pid:[4026532999]", f.path(50, "ns/pid")))
+	for _, table.HostPIDs = range []bool{false, true} {
+		if got := table.Identify(50); (got.Name == "") != table.HostPIDs || (got.Hidden != "") != table.HostPIDs {
+			t.Errorf("with HostPIDs %v: %+v", table.HostPIDs, got)
+		}
+	}
+}
+
+func TestTreeKeepsOrphansAndNoReusedPID(t *testing.T) {
+	f, table := newFakeProc(t, "/")
+	f.add(fakeProcess{pid: 60, parent: 1, start: 100})
+	f.add(fakeProcess{pid: 61, parent: 60, start: 101})
+	tree, err := table.Follow(60)
+	f.must(err)
+	tree.Refresh()
+
+	f.add(fakeProcess{pid: 60, parent: 1, start: 900})
+	f.add(fakeProcess{pid: 61, parent: 1, start: 101})
+	f.add(fakeProcess{pid: 62, parent: 60, start: 901})
+	f.add(fakeProcess{pid: 63, parent: 61, start: 902})
+	for pid, want := range map[int]bool{50: false, 60: false, 61: true, 62: false, 63: true} {
+		if tree.Contains(pid) != want {
+			t.Errorf("Contains(%d) is not %v", pid, want)
+		}
+	}
+	if !tree.Refresh() {
+		t.Error("the tree ended with its root")
+	}
+	f.must(os.RemoveAll(f.path(61, "")))
+	f.must(os.RemoveAll(f.path(63, "")))
+	if tree.Refresh() {
+		t.Error("a reused PID keeps the tree alive")
+	}
+}

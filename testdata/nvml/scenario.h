@@ -1,0 +1,47 @@
+/* What the stand-in library pretends, read from the file named by
+ * $STANDIN_SCENARIO and read again whenever that file is replaced.
+ *
+ *   node driver=550.54 init=CODE frozen=1 trace=PATH
+ *   gpu  name=L4 power=W,W,... used=MiB total=MiB util=% throttle=BITS energy=J
+ *        mig=INSTANCES generation=N gpm=1 burst=W ring=SAMPLES grow=1 late=CODE
+ *   proc gpu=I pid=P,P,... stay=POLLS mib=MiB,MiB,... mps=1 instance=I sm=%
+ *   fail gpu=I call=PART_OF_NAME code=CODE delay=MS
+ *   xid  gpu=I code=N
+ *
+ * A list gives its next value at each poll; a list of PIDs after `stay` polls.
+ * mib=-1 is "unavailable". A fail without a call hits every call on that GPU,
+ * and its code may be HANG or CRASH. `grow` and `late` upset the second of the
+ * two calls that fetch a list. A new `generation` makes MIG handles stale.
+ * `frozen` stops the watching of the file, and `trace` logs every call. */
+#ifndef SCENARIO_H
+#define SCENARIO_H
+
+enum { MAX_GPUS = 16, MAX_ITEMS = 128, MAX_VALUES = 64, HANG = -1, CRASH = -2 };
+
+typedef struct { int count; double values[MAX_VALUES]; } List;
+
+typedef struct {
+    char name[64];
+    List power;
+    double used, total, energy, burst;
+    int util, throttle, mig, generation, gpm, ring, grow, late;
+} Gpu;
+
+typedef struct { int gpu, stay, mps, instance, sm; List pid, mib; } Proc;
+typedef struct { int gpu, code, delay; char call[64]; } Fail;
+typedef struct { int gpu, code; } Xid;
+
+typedef struct {
+    char driver[32], trace[512];
+    int init, frozen, gpuCount, procCount, failCount, xidCount;
+    Gpu gpus[MAX_GPUS];
+    Proc procs[MAX_ITEMS];
+    Fail fails[MAX_ITEMS];
+    Xid xids[MAX_ITEMS];
+} Scenario;
+
+/* The latest scenario. Earlier ones stay valid, so callers need no lock. */
+const Scenario *scenario(void);
+void reloadScenario(void);
+
+#endif
