@@ -82,7 +82,7 @@ func TestMIGIsReadThroughItsHandles(t *testing.T) {
 	n := newNode(t)
 	const scenario = "gpu mig=2 gpm=1 power=180 generation=%d\nproc instance=0 pid=11 mib=700\nproc instance=1 pid=12 mib=%d"
 	n.play(scenario, 0, 900)
-	tracker := n.record("-a", "-m", "sm_active")
+	tracker := n.record("-a", "-m", "sm_active", "--buffers")
 	n.awaitRows(1, "pid=12", "sm_active_percent=2.5")
 	n.play(scenario, 1, 950) // the handles go stale
 	n.awaitRows(2, "event~gpu_back")
@@ -93,6 +93,10 @@ func TestMIGIsReadThroughItsHandles(t *testing.T) {
 	n.wantAll(rows.where("pid=11"), "mig_uuid~MIG-a0000001", "gpu_memory_used_MiB=710", "gpu_memory_total_MiB=10240", "power_mean_W=180", "util_mean_percent=")
 	n.wantAll(rows.where("pid=12"), "mig_uuid~MIG-a0000002")
 	n.wantAll(rows[:1], "note~unavailable: utilization_gpu")
+	samples := n.read("log.samples.csv").where("metric=power_W")
+	if times := samples.distinct("unix_time_s"); len(times) == 0 || len(times) != len(samples) {
+		t.Errorf("%d samples of the board at %d times", len(samples), len(times))
+	}
 }
 
 func TestWhatOneGPULacksCostsNothingElse(t *testing.T) {

@@ -263,6 +263,13 @@ func TestPIDFollowsTheTreeBeyondItsRoot(t *testing.T) {
 	n.wantAll(rows[len(rows)-1:], "event~stop", "note~and its descendants have ended")
 }
 
+func TestPIDOfItsOwnShellEnds(t *testing.T) {
+	n := newNode(t)
+	n.play("gpu")
+	n.command("sh", "-c", "tracker -p $$ -o log.csv -d 2m & until test -s log.csv; do sleep 0.05; done").start().wantExit(0)
+	n.awaitRows(1, "event~stop", "note~have ended")
+}
+
 func TestMarksNameThePhases(t *testing.T) {
 	n := newNode(t)
 	n.play("gpu")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -44,6 +45,10 @@ func track(o *options, link *supervise.Link, stdout *os.File, console *console) 
 	}
 	if err := r.stopper.unlessStopped(func() error { return r.prepare(stdout) }); err != nil {
 		return err
+	}
+	// A mark that came while the driver started names the first phase.
+	if len(r.marks) > 0 {
+		r.recorder.Phase = cmp.Or((<-r.marks).Phase, r.phase)
 	}
 	totals, err := r.recorder.Run(r.stopper, r.log, func() {
 		if link != nil {

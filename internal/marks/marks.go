@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -69,6 +70,30 @@ func (d Dir) NewPrivateFile() (string, error) {
 	return f.Name(), f.Close()
 }
 
+// sweep removes the files that ended jobs have left.
+func (d Dir) sweep() {
+	const stale = 7 * 24 * time.Hour
+	entries, _ := os.ReadDir(d.path)
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err != nil || !info.Mode().IsRegular() || filepath.Ext(entry.Name()) != ".marks" || time.Since(info.ModTime()) < stale {
+			continue
+		}
+		if f, err := os.Open(filepath.Join(d.path, entry.Name())); err == nil {
+			if !followed(f) {
+				os.Remove(f.Name())
+			}
+			f.Close()
+		}
+	}
+}
+
+// followed tests for the shared lock that every Watcher holds on its files.
+func followed(f *os.File) bool {
+	defer unix.Flock(int(f.Fd()), unix.LOCK_UN)
+	return unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil
+}
+
 // Send appends a mark, and reports whether a tracker is following the file.
 func Send(path, phase string) (heard bool, err error) {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
@@ -79,6 +104,12 @@ func Send(path, phase string) (heard bool, err error) {
 	if _, err := f.WriteString(safetext.Line(phase) + "\n"); err != nil {
 		return false, err
 	}
-	// Every follower holds a shared lock.
-	return unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil, nil
+	// A tracker started by the line before in a script needs a few milliseconds.
+	for range 5 {
+		if followed(f) {
+			return true, nil
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	return false, nil
 }

@@ -48,6 +48,27 @@ func TestLinesCountOnceAndWhenComplete(t *testing.T) {
 	after(strings.Repeat("z", 2*maxRead)+"\nlast\n", "last")
 }
 
+func TestOnlyAbandonedFilesAreSwept(t *testing.T) {
+	dir, err := OpenDir(t.TempDir()+"/marks", "node")
+	must(t, err)
+	running, ended, unrelated := dir.File("1"), dir.File("2"), dir.path+"/notes.txt"
+	first, err := dir.Watch(running)
+	must(t, err)
+	defer first.Close()
+	for _, path := range []string{running, ended, unrelated} {
+		must(t, os.WriteFile(path, nil, 0o600))
+		must(t, os.Chtimes(path, time.Time{}, time.Now().AddDate(0, -1, 0)))
+	}
+	second, err := dir.Watch()
+	must(t, err)
+	defer second.Close()
+	for _, path := range []string{running, ended, unrelated} {
+		if _, err := os.Stat(path); (err != nil) != (path == ended) {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+}
+
 func TestDirectoryMustBePrivate(t *testing.T) {
 	open, link := t.TempDir(), t.TempDir()+"/link"
 	must(t, os.Chmod(open, 0o777))

@@ -44,6 +44,7 @@ func (d Dir) Watch(paths ...string) (*Watcher, error) {
 	}
 	// systemd-tmpfiles leaves a locked directory alone, however old.
 	unix.Flock(int(w.dir.Fd()), unix.LOCK_SH|unix.LOCK_NB)
+	d.sweep()
 	for _, path := range paths {
 		f := &follower{path: path}
 		if info, err := f.open(); err == nil {
@@ -112,7 +113,7 @@ func (f *follower) open() (os.FileInfo, error) {
 	}
 	f.file.Close()
 	f.file, f.offset = file, 0
-	unix.Flock(int(file.Fd()), unix.LOCK_SH) // Send holds its lock only for an instant
+	unix.Flock(int(file.Fd()), unix.LOCK_SH) // others hold theirs only for an instant
 	return file.Stat()
 }
 

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"fmt"
+	"os"
 	"sync"
 
 	"github.com/prometheus/procfs"
@@ -69,7 +70,8 @@ func (t *Tree) Refresh() (alive bool) {
 		if _, member := t.members[p.PID]; member {
 			continue
 		}
-		if !t.outsiders[p.PID] {
+		// `tracker --pid $$` is itself a descendant, and must not wait for its own end.
+		if !t.outsiders[p.PID] && p.PID != os.Getpid() {
 			if start, found := t.trace(p.PID); found {
 				t.members[p.PID] = start
 				continue

@@ -23,7 +23,7 @@ type Config struct {
 	Interval, Poll   time.Duration
 	Duration, Rotate time.Duration // 0 for never
 	Clock            Clock
-	Phase            string // at the start
+	Phase            string // the present one; it may be set until Run is called
 
 	Devices []gpu.Device
 	Standby []gpu.Device // recorded only from when a tracked process appears on them
@@ -72,8 +72,10 @@ const (
 
 const (
 	probePatience = 3 * time.Second
-	pollPatience  = 50 * time.Millisecond // a slower answer is collected at the next tick
-	stopPatience  = 500 * time.Millisecond
+	// After promptPatience, the rows of the devices that have answered go ahead.
+	// An answer that takes more than maxPatience is collected at a later tick.
+	promptPatience = 50 * time.Millisecond
+	maxPatience    = 400 * time.Millisecond
 )
 
 // Recorder records one run.
@@ -89,26 +91,26 @@ type Recorder struct {
 	virtual  bool
 	gapLimit time.Duration // a longer time between two polls belongs to no span
 
-	phase    string
-	findings []finding // not yet told to the user
-	dropped  dropCount
-	poll     poll // scratch, as are rows and line
-	rows     csvlog.SpanRows
-	line     []byte
+	findings     []finding               // not yet told to the user
+	newestShared map[[2]string]time.Time // the latest sample written, by MIG board and metric
+	dropped      dropCount
+	poll         poll // scratch, as are rows and line
+	rows         csvlog.SpanRows
+	line         []byte
 }
 
 // New returns a Recorder that has not touched the GPUs yet.
 func New(c Config) *Recorder {
 	_, virtual := c.Clock.(*VirtualClock)
 	r := &Recorder{
-		Config:   c,
-		schedule: schedule{clock: c.Clock, grid: newGrid(c.Interval, c.Poll), duration: c.Duration},
-		crew:     newCrew(len(c.Devices)+len(c.Standby)+1, virtual),
-		roster:   roster{selectProcess: c.Select, known: map[int]*member{}},
-		writer:   csvlog.NewWriter(c.Metrics.Recorded),
-		virtual:  virtual,
-		phase:    c.Phase,
-		gapLimit: max(3*c.Poll, time.Second),
+		Config:       c,
+		schedule:     schedule{clock: c.Clock, grid: newGrid(c.Interval, c.Poll), duration: c.Duration},
+		crew:         newCrew(len(c.Devices)+len(c.Standby)+1, virtual),
+		roster:       roster{selectProcess: c.Select, known: map[int]*member{}},
+		writer:       csvlog.NewWriter(c.Metrics.Recorded),
+		virtual:      virtual,
+		newestShared: map[[2]string]time.Time{},
+		gapLimit:     max(3*c.Poll, time.Second),
 	}
 	for i, device := range slices.Concat(c.Devices, c.Standby) {
 		r.series = append(r.series, newSeries(r, device, i >= len(c.Devices)))
@@ -143,7 +145,7 @@ func (r *Recorder) Run(ctx context.Context, out Output, started func()) (Totals,
 	first := r.schedule.first()
 	nextRotation := first.steady + r.Rotate
 	t := first
-	err := r.round(t, stopPatience)
+	err := r.round(t, maxPatience)
 	started()
 	for err == nil && !t.last {
 		// Half a poll of slack, or jitter would put a rotation off by a whole interval.
@@ -152,10 +154,10 @@ func (r *Recorder) Run(ctx context.Context, out Output, started func()) (Totals,
 			r.rotate(t.at)
 		}
 		t = r.schedule.next(ctx)
-		patience := min(pollPatience, r.Poll/2)
+		patience := min(maxPatience, r.Poll/2)
 		if t.last {
 			t.Note += r.costNote()
-			patience = stopPatience
+			patience = maxPatience
 		}
 		err = r.round(t, patience)
 	}
@@ -165,14 +167,18 @@ func (r *Recorder) Run(ctx context.Context, out Output, started func()) (Totals,
 
 // round polls every device that is not still busy with an earlier tick.
 func (r *Recorder) round(t tick, patience time.Duration) error {
-	t.phase = r.phase
+	t.phase = r.Phase
 	if t.Phase != "" {
-		r.phase = t.Phase
+		r.Phase = t.Phase
 	}
 	if t.stepped != 0 {
 		r.Warn(fmt.Sprintf("the clock stepped by %v", t.stepped.Round(time.Millisecond)))
+		clear(r.newestShared)
 	}
-	r.crew.wait(0)
+	// A device that is still busy is not waited for again, except for its last row.
+	r.crew.expect(t.last)
+	r.crew.wait(patience)
+	r.crew.expect(false)
 	r.roster.nextRound(t.row)
 	r.takeXids()
 	for _, s := range r.series {
@@ -181,7 +187,11 @@ func (r *Recorder) round(t tick, patience time.Duration) error {
 	if r.network != nil {
 		r.network.begin(t)
 	}
-	r.crew.wait(patience)
+	r.crew.wait(min(patience, promptPatience))
+	if r.crew.awaited > 0 {
+		r.out.Flush() // its error lasts, and is returned below
+		r.crew.wait(patience - promptPatience)
+	}
 	for _, s := range r.series {
 		s.end(t)
 	}

@@ -107,6 +107,14 @@ func (s *series) writeSamples(p *poll) {
 	}
 	r.line = r.line[:0]
 	for _, sample := range p.Samples {
+		// Every instance of a board brings the same samples.
+		if s.info.MIGUUID != "" {
+			key := [2]string{s.info.UUID, sample.Metric}
+			if !sample.At.After(r.newestShared[key]) {
+				continue
+			}
+			r.newestShared[key] = sample.At
+		}
 		r.line = r.writer.AppendSample(r.line, csvlog.SampleRow{
 			At: sample.At, Host: r.Host, GPUUUID: s.info.UUID, Metric: sample.Metric, Value: sample.Value,
 		})

@@ -98,11 +98,13 @@ func (s *series) collect() {
 	if t.at.IsZero() { // the probe
 		return
 	}
-	if s.reading.Lost != nil || s.worker.took > max(r.gapLimit, hangTime) {
-		// An answer that took so long is of no known moment.
-		if s.reading.Lost != nil {
-			s.lose(s.reading.Lost.Error())
-		}
+	if s.reading.Lost != nil {
+		s.lose(s.reading.Lost.Error())
+	}
+	// An answer that took very long is of no known moment, and one that an event
+	// row has overtaken would be out of order.
+	overtaken := s.lost && t.stepped == 0 && !t.at.After(s.span.end)
+	if s.reading.Lost != nil || s.worker.took > max(r.gapLimit, hangTime) || overtaken {
 		s.stepped += t.stepped
 		return
 	}

@@ -8,7 +8,7 @@ type worker struct {
 	collect  func() // runs on the loop's, once call has returned
 	begin    chan struct{}
 	busy     bool
-	awaited  bool          // started since the last wait
+	awaited  bool
 	returned bool          // and not yet collected
 	took     time.Duration // by the latest call
 }
@@ -58,14 +58,14 @@ func (c *crew) start(w *worker) {
 	w.begin <- struct{}{}
 }
 
-// wait gives the workers started since the last wait up to patience. Then it
-// collects all that have finished, in the order of their hiring.
+// wait gives the awaited workers up to patience. Then it collects all that
+// have finished, in the order of their hiring.
 func (c *crew) wait(patience time.Duration) {
 	if c.awaited == 0 && len(c.finished) == 0 {
 		return
 	}
 	c.timer.Reset(patience)
-	for c.awaited > 0 || len(c.finished) > 0 {
+	for expired := false; c.awaited > 0 && !expired || len(c.finished) > 0; {
 		select {
 		case w := <-c.finished:
 			w.returned = true
@@ -73,10 +73,7 @@ func (c *crew) wait(patience time.Duration) {
 				c.awaited--
 			}
 		case <-c.timer.C:
-			c.awaited = 0
-			for _, w := range c.workers {
-				w.awaited = false
-			}
+			expired = true
 		}
 	}
 	c.timer.Stop()
@@ -84,6 +81,16 @@ func (c *crew) wait(patience time.Duration) {
 		if w.returned {
 			w.busy, w.awaited, w.returned = false, false, false
 			w.collect()
+		}
+	}
+}
+
+// expect says whether wait is to wait for the workers that are busy now.
+func (c *crew) expect(them bool) {
+	c.awaited = 0
+	for _, w := range c.workers {
+		if w.awaited = them && w.busy; w.awaited {
+			c.awaited++
 		}
 	}
 }
