@@ -47,23 +47,28 @@ func (b *bench) measure(commands ...command) []timing {
 	return timings
 }
 
-// The peers' plainest query: it does not sum processes, nor find energy or findings.
-func peerColumns(format logFormat) (power, memory string) {
-	if format.name == format1.name {
-		return "power_mean_W", "tracked_mean_MiB"
-	}
-	return "used_power_W", "used_gpu_memory_MiB"
+// The peers compute max, mean and std and the time covered. They do not sum a
+// GPU's processes, find energy or look for findings.
+var tableQueries = map[string]string{
+	python.name: `SELECT gpu_uuid, max(used_power_W), avg(used_power_W), stddev(used_power_W),
+		max(used_gpu_memory_MiB), avg(used_gpu_memory_MiB), stddev(used_gpu_memory_MiB), min(time_stamp), max(time_stamp)
+		FROM read_csv('LOG') GROUP BY gpu_uuid ORDER BY gpu_uuid`,
+	format1.name: `SELECT gpu_uuid, max(power_max_W), ` + pooled("power_mean_W", "power_std_W") + `,
+		max(tracked_peak_MiB), ` + pooled("tracked_mean_MiB", "tracked_std_MiB") + `, min(time_stamp), max(time_stamp)
+		FROM read_csv('LOG') WHERE pid IS NOT NULL GROUP BY gpu_uuid ORDER BY gpu_uuid`,
+}
+
+// pooled is the mean and std of all polls, from those of each span.
+func pooled(mean, std string) string {
+	return strings.NewReplacer("MEAN", mean, "STD", "coalesce(CAST("+std+" AS DOUBLE), 0)").Replace(`sum(polls*MEAN) / sum(polls) AS MEAN_all,
+		sqrt((sum((polls-1)*STD*STD + polls*MEAN*MEAN) - pow(sum(polls*MEAN), 2) / sum(polls)) / (sum(polls)-1)) AS MEAN_spread`)
 }
 
 func duckDB(format logFormat, path string) command {
 	if _, err := exec.LookPath("duckdb"); err != nil {
 		return command{name: "DuckDB"}
 	}
-	power, memory := peerColumns(format)
-	query := strings.NewReplacer("POWER", power, "MEMORY", memory, "PATH", strings.ReplaceAll(path, "'", "''")).Replace(
-		`SELECT gpu_uuid, max(POWER), avg(POWER), stddev(POWER), max(MEMORY), avg(MEMORY), stddev(MEMORY), min(time_stamp), max(time_stamp)
-		 FROM read_csv('PATH') GROUP BY gpu_uuid ORDER BY gpu_uuid`)
-	return command{"DuckDB", []string{"duckdb", "-c", query}}
+	return command{"DuckDB", []string{"duckdb", "-c", strings.Replace(tableQueries[format.name], "LOG", strings.ReplaceAll(path, "'", "''"), 1)}}
 }
 
 var (
@@ -81,8 +86,7 @@ func pythonPeer(name, modules, script string, args ...string) command {
 }
 
 func polars(format logFormat, path string) command {
-	power, memory := peerColumns(format)
-	return pythonPeer("Polars", "polars", polarsScript, path, power, memory)
+	return pythonPeer("Polars", "polars", polarsScript, path, format.file)
 }
 
 func matplotlib(path, stem string) command {

@@ -34,7 +34,8 @@ type collector struct {
 	phases    phaseList
 	seen      seenLabels
 
-	reading reading
+	reading        reading
+	withoutStreaks bool // for the test that they change nothing
 }
 
 // target is where rows with some labels go.
@@ -59,6 +60,9 @@ func (c *collector) beginLog(name string) {
 }
 
 func (c *collector) endLog() {
+	for _, t := range c.ordered {
+		t.endStreak(c)
+	}
 	log := &c.logs[len(c.logs)-1]
 	log.First, log.Last = c.logExtent.first, c.logExtent.last
 }
@@ -80,6 +84,20 @@ func (c *collector) inWindow(i stats.Interval, offset int32) bool {
 
 // observe takes the rows of one GPU at one time.
 func (c *collector) observe(rows []csvlog.Record) error {
+	row := &rows[0]
+	if row.Labels.Slot == 0 {
+		if err := c.resolve(row.Labels); err != nil {
+			return &csvlog.Problem{Line: row.Line, Cause: err}
+		}
+	}
+	if t := c.targets[row.Labels.Slot].track; t != nil && len(rows) == 1 && t.header == c.headers && !row.AfterHeader && t.extendStreak(row) {
+		return nil
+	}
+	return c.decide(rows)
+}
+
+// decide works out what an observation counts for, if anything.
+func (c *collector) decide(rows []csvlog.Record) error {
 	first, last := &rows[0], &rows[len(rows)-1]
 	at := c.instantOf(first.Time, first.Offset)
 	if at.Known() {
@@ -88,16 +106,12 @@ func (c *collector) observe(rows []csvlog.Record) error {
 	if first.AfterHeader {
 		c.headers++
 	}
-	if first.Labels.Slot == 0 {
-		if err := c.resolve(first.Labels); err != nil {
-			return &csvlog.Problem{Line: first.Line, Cause: err}
-		}
-	}
 	to := &c.targets[first.Labels.Slot]
 	t := to.track
 	if t == nil {
 		return nil
 	}
+	t.endStreak(c)
 	if t.header != c.headers || first.Labels.Events != nil {
 		t.noteBoundary(c, first.Labels)
 	}
@@ -108,7 +122,7 @@ func (c *collector) observe(rows []csvlog.Record) error {
 	var span stats.Span
 	if to.spans {
 		r.readSpan(rows, to.scope)
-		r.From -= int64(orElse(first.Value(csvlog.Span), 0)*float64(stats.Second) + 0.5)
+		r.From -= microsOf(first.Value(csvlog.Span))
 		span = stats.Span{Interval: r.Interval, Watts: r.power.mean, Counter: first.Value(csvlog.EnergyCounter), InUse: r.inUse}
 	} else {
 		r.readPoint(rows, to.scope)
@@ -146,6 +160,9 @@ func (c *collector) observe(rows []csvlog.Record) error {
 	}
 	if r.polls > 0 {
 		t.add(c, to, rows, r)
+	}
+	if len(rows) == 1 && at.Known() {
+		t.startStreak(c, to, first, r)
 	}
 	return nil
 }

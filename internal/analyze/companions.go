@@ -100,7 +100,7 @@ func (c *collector) addTraffic(ports portTable, row *csvlog.Record) error {
 	if l.Layout.Kind != csvlog.NetLog || !l.Layout.Spans || !(seconds > 0) || !selected(c.request.Jobs, l.Job) {
 		return nil
 	}
-	span := stats.Interval{From: row.Time - int64(seconds*float64(stats.Second)+0.5), To: row.Time}
+	span := stats.Interval{From: row.Time - microsOf(seconds), To: row.Time}
 	if !c.inWindow(span, row.Offset) {
 		return nil
 	}

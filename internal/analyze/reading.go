@@ -27,10 +27,13 @@ func single(x float64) level { return level{x, x, 0, x} }
 
 // levelOf takes a span's cells, and makes do with the last poll where a log lacks the others.
 func levelOf(last, low, mean, std, high float64) level {
-	if math.IsNaN(mean) {
+	if mean != mean {
 		return level{last, last, math.NaN(), orElse(high, last)}
 	}
-	return level{min(orElse(low, mean), orElse(last, mean)), mean, std, high}
+	if !(low <= mean) {
+		low = mean
+	}
+	return level{low, mean, std, high}
 }
 
 func (l level) summary(polls float64) stats.Summary {
@@ -47,6 +50,9 @@ func orElse(x, otherwise float64) float64 {
 	}
 	return x
 }
+
+// microsOf takes an unknown length as none.
+func microsOf(seconds float64) int64 { return int64(orElse(seconds, 0)*float64(stats.Second) + 0.5) }
 
 func oneIf(condition bool) float64 {
 	if condition {
@@ -91,18 +97,18 @@ func (r *reading) readPoint(rows []csvlog.Record, scope Scope) {
 
 // readSpan fills in an observation of format 1.
 func (r *reading) readSpan(rows []csvlog.Record, scope Scope) {
-	v := rows[0].Value
-	hasProcess := rows[0].Labels.PID != csvlog.NoPID || v(csvlog.TrackedMean) >= 0
-	r.polls, r.util = orElse(v(csvlog.Polls), 0), orElse(v(csvlog.UtilMean), v(csvlog.Util))
-	r.power = levelOf(v(csvlog.Power), v(csvlog.PowerMin), v(csvlog.PowerMean), v(csvlog.PowerStd), v(csvlog.PowerMax))
+	row := &rows[0]
+	hasProcess := row.Labels.PID != csvlog.NoPID || row.Value(csvlog.TrackedMean) >= 0
+	r.polls, r.util = orElse(row.Value(csvlog.Polls), 0), orElse(row.Value(csvlog.UtilMean), row.Value(csvlog.Util))
+	r.power = levelOf(row.Value(csvlog.Power), row.Value(csvlog.PowerMin), row.Value(csvlog.PowerMean), row.Value(csvlog.PowerStd), row.Value(csvlog.PowerMax))
 	r.inScope, r.inUse = hasProcess, oneIf(hasProcess)
 	switch {
 	case scope == WholeGPU:
-		r.inScope, r.inUse = true, oneIf(hasProcess || v(csvlog.OtherProcesses) > 0)
-		r.memory = levelOf(v(csvlog.GPUMemory), math.NaN(), v(csvlog.GPUMemoryMean), v(csvlog.GPUMemoryStd), v(csvlog.GPUMemoryPeak))
+		r.inScope, r.inUse = true, oneIf(hasProcess || row.Value(csvlog.OtherProcesses) > 0)
+		r.memory = levelOf(row.Value(csvlog.GPUMemory), math.NaN(), row.Value(csvlog.GPUMemoryMean), row.Value(csvlog.GPUMemoryStd), row.Value(csvlog.GPUMemoryPeak))
 	case hasProcess:
-		r.memory = levelOf(sumOf(rows, csvlog.ProcessMemory), math.NaN(), v(csvlog.TrackedMean), v(csvlog.TrackedStd), v(csvlog.TrackedPeak))
-		if rows[0].Labels.Layout.Has(csvlog.TrackedMean) && math.IsNaN(v(csvlog.TrackedMean)) {
+		r.memory = levelOf(sumOf(rows, csvlog.ProcessMemory), math.NaN(), row.Value(csvlog.TrackedMean), row.Value(csvlog.TrackedStd), row.Value(csvlog.TrackedPeak))
+		if row.Labels.Layout.Has(csvlog.TrackedMean) && math.IsNaN(row.Value(csvlog.TrackedMean)) {
 			r.memory = single(math.NaN())
 		}
 	default:

@@ -28,13 +28,19 @@ type run struct {
 	warnings warnings
 }
 
+func newRun(request *Request) *run {
+	r := &run{Request: request, reader: csvlog.Reader{Options: request.Reading}}
+	r.reader.Skip = unneededFields(request)
+	r.reader.LastPolls = request.By == ByProcess || request.Scope == WholeGPU
+	r.collector = newCollector(request, &r.warnings)
+	return r
+}
+
 // Run reads the logs in the order in which they started, so that the order in
 // which they were named does not matter. A Result comes even with an error,
 // for its Warnings.
 func Run(request *Request) (*Result, error) {
-	r := &run{Request: request, reader: csvlog.Reader{Options: request.Reading}}
-	r.reader.Skip = unneededFields(request)
-	r.collector = newCollector(request, &r.warnings)
+	r := newRun(request)
 	result, err := r.answer()
 	if err != nil {
 		result = &Result{}

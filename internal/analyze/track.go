@@ -18,6 +18,7 @@ type trackKey struct {
 
 // track is a GPU while its logs are being read.
 type track struct {
+	streak streak
 	GPU
 	ledger    stats.Ledger
 	shares    map[string]*share
@@ -142,9 +143,6 @@ func (t *track) add(c *collector, to *target, rows []csvlog.Record, r *reading) 
 			tally.Power.Add(r.power.mean)
 		}
 	}
-	if r.Length() > t.longestSpan.length {
-		t.longestSpan.length, t.longestSpan.polls = r.Length(), r.polls
-	}
 	timed := r.To != csvlog.NoTime
 	if timed {
 		cells := t.Bins.Cells(r.Interval)
@@ -152,10 +150,7 @@ func (t *track) add(c *collector, to *target, rows []csvlog.Record, r *reading) 
 		r.power.addTo(&cells[PowerBins], r.polls)
 		cells[UtilBins].Add(r.util, r.util, r.util, r.polls)
 	}
-	t.addThrottling(first, r)
-	if len(first.Values) > int(csvlog.GPUMemory) {
-		t.addWholeGPU(first)
-	}
+	t.addFacts(first, r.Interval, r.polls)
 	for i := 0; int(csvlog.MetricField(i)) < len(first.Values); i++ {
 		value := metricOf(rows, csvlog.MetricField(i), c.request.Reading.Metrics[i].PerProcess)
 		if math.IsNaN(value) {
@@ -183,7 +178,12 @@ func (t *track) metricBins(i, limit int) *stats.Bins {
 	return t.MetricBins[i]
 }
 
-func (t *track) addWholeGPU(row *csvlog.Record) {
+// addFacts takes in what a row tells of the whole GPU, whatever the scope.
+func (t *track) addFacts(row *csvlog.Record, span stats.Interval, polls float64) {
+	t.addThrottling(row, span, polls)
+	if span.Length() > t.longestSpan.length {
+		t.longestSpan.length, t.longestSpan.polls = span.Length(), polls
+	}
 	raise(&t.Capacity, row.Value(csvlog.GPUMemoryTotal))
 	raise(&t.PowerLimit, row.Value(csvlog.PowerLimit))
 	raise(&t.WholePeak, orElse(row.Value(csvlog.GPUMemoryPeak), row.Value(csvlog.GPUMemory)))
@@ -200,7 +200,7 @@ func raise(highest *float64, x float64) {
 	}
 }
 
-func (t *track) addThrottling(row *csvlog.Record, r *reading) {
+func (t *track) addThrottling(row *csvlog.Record, when stats.Interval, polls float64) {
 	reasons, known := row.Throttle()
 	reasons &= csvlog.ThrottleLimits
 	share := row.Value(csvlog.ThrottledPercent) / 100
@@ -211,14 +211,14 @@ func (t *track) addThrottling(row *csvlog.Record, r *reading) {
 		share = oneIf(reasons != 0)
 	}
 	th := &t.Throttling
-	if th.Polls += r.polls; share == 0 {
+	if th.Polls += polls; share == 0 {
 		return
 	}
 	if th.Throttled == 0 {
-		th.When = r.Interval
+		th.When = when
 	}
-	th.Throttled, th.When = th.Throttled+share*r.polls, th.When.Hull(r.Interval)
+	th.Throttled, th.When = th.Throttled+share*polls, th.When.Hull(when)
 	for ; reasons != 0; reasons &= reasons - 1 {
-		t.byReason[bits.TrailingZeros8(uint8(reasons))&7] += share * r.polls
+		t.byReason[bits.TrailingZeros8(uint8(reasons))&7] += share * polls
 	}
 }

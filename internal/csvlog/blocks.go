@@ -17,7 +17,8 @@ const (
 
 // block is whole lines, or the unterminated last line with a line break added.
 type block struct {
-	text         []byte
+	buffer       *blockBuffer
+	start, end   int
 	unterminated lineEnd
 	before       []byte // the text that precedes an unterminated line
 }
@@ -37,9 +38,9 @@ type blockReader struct {
 
 var errLongLine = fmt.Errorf("is longer than the limit of %d KiB", MaxLineBytes>>10)
 
-// next fills buffer, which holds blockBytes+1, with the next block. It returns io.EOF after the last.
-func (r *blockReader) next(buffer []byte) (block, error) {
-	n := copy(buffer, r.carry)
+// next fills buffer with the next block. It returns io.EOF after the last.
+func (r *blockReader) next(buffer *blockBuffer) (block, error) {
+	n := copy(buffer[:], r.carry)
 	r.carry = r.carry[:0]
 	for size := r.size; !r.finished; size = blockBytes {
 		if err := r.fill(buffer[:max(n, size)], &n); err != nil {
@@ -49,7 +50,7 @@ func (r *blockReader) next(buffer []byte) (block, error) {
 			r.size = max(r.size, min(blockBytes, r.size*8))
 			r.carry = append(r.carry, buffer[end:n]...)
 			r.context = append(r.context[:0], buffer[max(0, end-contextBytes):end]...)
-			return block{text: buffer[:end]}, nil
+			return block{buffer: buffer, end: end}, nil
 		}
 		if n == blockBytes {
 			if n = r.squeezePadding(buffer[:n]); n == blockBytes {
@@ -63,7 +64,7 @@ func (r *blockReader) next(buffer []byte) (block, error) {
 		return block{}, io.EOF
 	}
 	buffer[n] = '\n'
-	b := block{text: buffer[:n+1], unterminated: maybeCut, before: r.context}
+	b := block{buffer: buffer, end: n + 1, unterminated: maybeCut, before: r.context}
 	if r.broken {
 		b.unterminated = certainlyCut
 	}

@@ -2,9 +2,9 @@ package csvlog
 
 import "encoding/binary"
 
-// The fast path reads a row in one sweep, without cutting it into cells. It
-// gives up on whatever is unusual, and the general path then reads that row;
-// a property test holds the two equal.
+// The fast path reads a row from left to right without cutting it into cells.
+// It hands an unusual cell to the general path's cell parsers, and an unusual
+// row to the general path altogether. A property test holds the two equal.
 
 type stepKind uint8
 
@@ -18,191 +18,147 @@ const (
 	stepOther
 )
 
-// step reads one column, or a run of skipped or label columns.
+// step reads one column, or a run of label or skipped columns.
 type step struct {
+	next   *step
 	kind   stepKind
 	end    byte // what follows its last cell
-	cells  int
+	reason uint16
 	field  Field
+	run    int // of a stepLabels: how many come before it
+	cells  int
 	column *column
 }
 
-func planSteps(l *Layout) (steps []step) {
-	kinds := map[role]stepKind{
-		roleNumber: stepNumber, ignored: stepSkip, roleLabel: stepLabels, roleStamp: stepStamp,
-		roleUnixTime: stepUnixTime, roleThrottleFlag: stepFlag, roleThrottleSet: stepOther,
-	}
+var stepKinds = map[role]stepKind{
+	roleNumber: stepNumber, ignored: stepSkip, roleLabel: stepLabels, roleStamp: stepStamp,
+	roleUnixTime: stepUnixTime, roleThrottleFlag: stepFlag, roleThrottleSet: stepOther,
+}
+
+// planSteps returns the first step of a row, or nil for a layout without a fast path.
+func planSteps(l *Layout) *step {
+	var before step
+	last, runs := &before, 0
 	for i := range l.columns {
 		c := &l.columns[i]
-		kind, fast := kinds[c.role]
+		kind, fast := stepKinds[c.role]
 		if !fast || l.delimiter == blanks {
 			return nil
 		}
-		if last := len(steps) - 1; last >= 0 && steps[last].kind == kind && (kind == stepSkip || kind == stepLabels) {
-			steps[last].cells++
+		if kind == stepSkip && l.delimiter != ',' {
+			kind = stepOther
+		}
+		if last.kind == kind && (kind == stepLabels || kind == stepSkip) {
+			last.cells++
 			continue
 		}
-		steps = append(steps, step{kind: kind, end: l.delimiter, cells: 1, field: c.field, column: c})
+		last.next = &step{kind: kind, end: l.delimiter, reason: uint16(c.reason), field: c.field, run: runs, cells: 1, column: c}
+		if last = last.next; kind == stepLabels {
+			runs++
+		}
 	}
-	steps[len(steps)-1].end = '\n'
-	return steps
+	last.end = '\n'
+	return before.next
 }
 
-// exactDigits is how many digits a float64 holds exactly. Dividing such a
-// number by a power of ten rounds once, as strconv does.
-const exactDigits = 15
-
-var powersOfTen = [exactDigits + 1]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
-
-// maxLabelRuns is enough for every label column to stand apart.
-const maxLabelRuns = int(labelCount)
-
-// fastRow reads the row at text[i:] into r and returns where the next one
-// starts, or -1. The text must end in a line break.
-func (p *parser) fastRow(text []byte, i int, r *Record) int {
-	at := noRowTime
-	guess, runs := p.labels.last.next, 0
-	steps, values, decimal := p.layout.steps, r.Values, p.fastDecimal
-	for k := range steps {
-		s, start := &steps[k], i
-		switch s.kind {
-		case stepNumber:
-			var n int64
-			for ; isDigit(text[i]); i++ {
-				n = n*10 + int64(text[i]-'0')
-			}
-			value := float64(n)
-			if text[i] == decimal && i > start {
-				point := i
-				for i++; isDigit(text[i]); i++ {
-					n = n*10 + int64(text[i]-'0')
-				}
-				value = float64(n) / powersOfTen[(i-point-1)&exactDigits]
-			}
-			if text[i] == s.end && i-start <= exactDigits {
-				if i > start {
-					values[s.field] = value
-				}
-				i++
-				continue
-			}
-		case stepLabels:
-			if guess != nil {
-				run := guess.runs[runs]
-				if end := i + len(run); end < len(text) && string(text[i:end]) == run && text[end] == s.end {
-					p.runBounds[runs] = [2]int{i, end}
-					i, runs = end+1, runs+1
-					continue
-				}
-				guess = nil
-			}
-		case stepStamp:
-			if end := i + secondsLength; end < len(text) && p.second.read(text[i:end]) {
-				fraction, length := parseFraction(text[end:])
-				if i = end + length; text[i] == s.end {
-					at.stamp.micros = p.second.micros + fraction
-					i++
-					continue
-				}
-			}
-		case stepUnixTime:
-			var n int64
-			for ; isDigit(text[i]); i++ {
-				n = n*10 + int64(text[i]-'0')
-			}
-			if i-start == 10 && n >= minUnixSeconds && n < maxUnixSeconds {
-				fraction, length := parseFraction(text[i:])
-				if i += length; text[i] == s.end && length <= 7 {
-					at.unix = n*microsPerSecond + fraction
-					i++
-					continue
-				}
-			}
-		case stepFlag:
-			if i+4 <= len(text) {
-				const off, on = 'O' | 'F'<<8 | 'F'<<16, 'O' | 'N'<<8
-				if word := binary.LittleEndian.Uint32(text[i:]); word == off|uint32(s.end)<<24 {
-					r.hasThrottle, i = true, i+4
-					continue
-				} else if word&0xffffff == on|uint32(s.end)<<16 {
-					r.hasThrottle, r.throttle, i = true, r.throttle|uint16(s.column.reason), i+3
-					continue
-				}
+// fastRows reads rows from text[i:end] into the batch, up to the first that needs the general path.
+func (p *parser) fastRows(text *blockBuffer, i, end int) int {
+	b, l := &p.batch, p.layout
+	for i < end {
+		r := p.newRecord()
+		p.at.stamp.offset, p.guess = NoZone, p.labels.last.next
+		s, next := p.sweep(text, l.steps, i, r)
+		if s != nil || p.guess == nil {
+			if next = p.resume(text, s, next, r); next < 0 {
+				break
 			}
 		}
-		end, next := p.endOfCells(text, start, s)
-		if next < 0 {
-			return -1
+		if l.plainRows {
+			r.Time, r.Offset = p.at.stamp.micros, p.at.stamp.offset
+		} else if p.finishRow(r) != nil || !l.Timed && isBlank(text[i:next]) {
+			break
 		}
-		if i = next; s.kind == stepLabels {
-			p.runBounds[runs] = [2]int{start, end}
-			runs++
-		} else if s.kind != stepSkip && p.parseCell(s.column, text[start:end], r, &at) != nil {
-			return -1
-		}
+		r.Labels, p.labels.last, i = p.guess, p.guess, next
+		b.lines++
+		p.keepRecord()
 	}
-	if guess == nil {
-		if guess = p.labelsOfRuns(text, runs); guess == nil {
-			return -1
-		}
-	}
-	if p.finishRow(r, &at) != nil {
-		return -1
-	}
-	r.Labels, p.labels.last = guess, guess
 	return i
 }
 
-// endOfCells finds where a step's cells end, and where the next step starts.
-// That is -1 where a quote, a NUL or the end of the line comes too early or late.
-func (p *parser) endOfCells(text []byte, i int, s *step) (end, next int) {
-	for cells := s.cells; ; i++ {
-		for !p.special[text[i]] {
-			i++
-		}
-		if text[i] != p.layout.delimiter {
-			if cells > 1 || s.end != '\n' {
-				return 0, -1
-			}
-			if text[i] == '\r' && text[i+1] == '\n' {
-				return i, i + 2
-			}
-			break
-		}
-		if cells--; cells == 0 {
-			break
-		}
-	}
-	if text[i] != s.end {
-		return 0, -1
-	}
-	return i, i + 1
-}
-
-// labelsOfRuns looks up labels that were not the expected ones. Only the
-// general path makes new labels.
-func (p *parser) labelsOfRuns(text []byte, runs int) *Labels {
+// resume takes each step that sweep gives back, and then finds the labels if they were not the guess.
+func (p *parser) resume(text *blockBuffer, s *step, i int, r *Record) int {
 	cache := &p.labels
 	cache.key = cache.key[:0]
-	for _, bounds := range p.runBounds[:runs] {
-		cache.key = append(append(cache.key, text[bounds[0]:bounds[1]]...), p.layout.delimiter)
+	for s != nil {
+		end, next := p.endOfCells(text, i, s)
+		if next < 0 {
+			return -1
+		}
+		switch cell := text[i:end]; {
+		case s.kind == stepSkip:
+		case s.kind != stepLabels:
+			if p.parseCell(s.column, cell, r) != nil {
+				return -1
+			}
+			p.rememberTime(s, cell)
+		case p.guess != nil && p.guess.runs[s.run].text == string(cell): // before a CRLF
+		default:
+			if p.guess != nil {
+				for _, run := range p.guess.runs[:s.run] {
+					cache.key = append(append(cache.key, run.text...), p.layout.delimiter)
+				}
+			}
+			cache.key, p.guess = append(append(cache.key, cell...), p.layout.delimiter), nil
+		}
+		s, i = p.sweep(text, s.next, next, r)
 	}
-	labels := cache.byKey[string(cache.key)]
-	cache.last.next = labels
-	return labels
+	if p.guess == nil {
+		// Only the general path makes new labels.
+		if p.guess = cache.byKey[string(cache.key)]; p.guess == nil {
+			return -1
+		}
+		cache.last.next = p.guess
+	}
+	return i
 }
 
-// secondCache holds the latest stamp up to its seconds, which most rows repeat.
-type secondCache struct {
-	text   [secondsLength]byte
-	micros int64
-	valid  bool
+// rememberTime lets sweep read the times that follow this one.
+func (p *parser) rememberTime(s *step, cell []byte) {
+	switch {
+	case s.kind == stepStamp && len(cell) >= secondsLength && cell[17] <= '5':
+		if micros, ok := parseSeconds(cell); ok {
+			words := [2]uint64{binary.LittleEndian.Uint64(cell), binary.LittleEndian.Uint64(cell[8:])}
+			p.minute = timePrefix{words, micros - micros%(60*microsPerSecond)}
+		}
+	case s.kind == stepUnixTime && len(cell) >= 10:
+		var hundreds int64
+		for _, digit := range cell[:8] {
+			if hundreds = hundreds*10 + int64(digit-'0'); !isDigit(digit) {
+				return
+			}
+		}
+		if hundreds*100 >= minUnixSeconds && hundreds*100 < maxUnixSeconds {
+			p.hundredSeconds = timePrefix{[2]uint64{binary.LittleEndian.Uint64(cell)}, hundreds * 100 * microsPerSecond}
+		}
+	}
 }
 
-func (c *secondCache) read(text []byte) bool {
-	if s := (*[secondsLength]byte)(text); *s != c.text {
-		c.text = *s
-		c.micros, c.valid = parseSeconds(text)
+// endOfCells finds where a step's cells end, and where the next step starts.
+// That is -1 after a quote or a NUL, or if the line has too few or many cells.
+func (p *parser) endOfCells(text *blockBuffer, i int, s *step) (end, next int) {
+	for cells := s.cells; ; i++ {
+		for !p.special[text.at(i)] {
+			i++
+		}
+		switch c := text.at(i); {
+		case cells > 1 && c == p.layout.delimiter:
+			cells--
+		case cells == 1 && c == s.end:
+			return i, i + 1
+		case cells == 1 && c == '\r' && s.end == '\n' && text.at(i+1) == '\n':
+			return i, i + 2
+		default:
+			return 0, -1
+		}
 	}
-	return c.valid
 }

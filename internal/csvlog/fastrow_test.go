@@ -15,6 +15,11 @@ import (
 	"gputrack/internal/seeded"
 )
 
+func blockOf(text string) *block {
+	buffer := new(blockBuffer)
+	return &block{buffer: buffer, end: copy(buffer[:], text)}
+}
+
 // parseBlock parses a whole log as one block, with or without the fast path.
 func parseBlock(text string, fast bool) (*batch, error) {
 	options := &Options{}
@@ -26,7 +31,7 @@ func parseBlock(text string, fast bool) (*batch, error) {
 		o.layout.steps = nil
 	}
 	p := &parser{options: options, dialect: o.dialect}
-	p.parse(&block{text: []byte(text[o.rows:])}, position{o.layout, true})
+	p.parse(blockOf(text[o.rows:]), position{o.layout, true})
 	return &p.batch, nil
 }
 
@@ -34,7 +39,7 @@ func (b *batch) String() string {
 	var s strings.Builder
 	for _, r := range b.records {
 		labels := *r.Labels
-		labels.Layout, labels.runs, labels.next, r.Labels = nil, nil, nil, nil
+		labels.Layout, labels.runs, labels.next, r.Labels, r.layout = nil, nil, nil, nil, nil
 		fmt.Fprintf(&s, "%+v %+v\n", r, labels)
 	}
 	return fmt.Sprintf("%s%d lines, %v, fatal %v", &s, b.lines, b.problems, b.fatal)
@@ -44,7 +49,7 @@ func TestFastPathEqualsEncodingCSVAndStrconv(t *testing.T) {
 	number := rapid.StringMatching(`|[0-9]{1,17}|[0-9]{1,9}\.[0-9]{1,12}`)
 	name := rapid.OneOf(rapid.SampledFrom([]string{"a", "ab", "b"}), rapid.StringMatching(`[a-z]([a-zé ,"]{0,6}[a-z])?x`))
 	stamp := rapid.Custom(func(t *rapid.T) string {
-		at := time.UnixMicro(rapid.Int64Range(1e15, 4e15).Draw(t, "micros")).UTC()
+		at := time.UnixMicro(rapid.OneOf(rapid.Int64Range(1e15, 4e15), rapid.Int64Range(2e15, 2e15+9e7)).Draw(t, "micros")).UTC()
 		return at.Format(rapid.SampledFrom([]string{TimeLayout, time.DateTime, "2006-01-02 15:04:05.999"}).Draw(t, "layout"))
 	})
 	cells := map[string]*rapid.Generator[string]{
@@ -95,7 +100,7 @@ func TestCleanRowsAllocateNothing(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		p, b := &parser{options: &Options{}, dialect: o.dialect}, &block{text: []byte(text[o.rows:])}
+		p, b := &parser{options: &Options{}, dialect: o.dialect}, blockOf(text[o.rows:])
 		if allocations := testing.AllocsPerRun(5, func() { p.parse(b, position{layout: o.layout}) }); allocations > 0 || len(p.batch.records) < 400 {
 			t.Errorf("%v allocations for %d rows", allocations, len(p.batch.records))
 		}
@@ -122,7 +127,7 @@ func FuzzRead(f *testing.F) {
 	}
 	var reader Reader
 	f.Fuzz(func(t *testing.T, text string, gpusPerRound uint8) {
-		if fast, err := parseBlock(text+"\n", true); err == nil {
+		if fast, err := parseBlock(text[:min(len(text), blockBytes-1)]+"\n", true); err == nil && len(text) < blockBytes {
 			if general, _ := parseBlock(text+"\n", false); fast.String() != general.String() {
 				t.Fatalf("fast path:\n%v\ngeneral path:\n%v", fast, general)
 			}

@@ -94,6 +94,7 @@ type column struct {
 	metric   string   // of a roleNumber: its name in package metric
 	unit     string   // of a roleNumber: what may follow the number
 	fallback int      // of columns for one field, the lowest with a value counts
+	summedIn Field    // a span's summary of this last poll, which makes the column unneeded
 	reason   Throttle // of a roleThrottleFlag
 	label    label    // of a roleLabel
 	name     string   // as the header spells it
@@ -109,6 +110,12 @@ func fallbackColumn(f Field, unit string, rank int) column {
 
 func metricColumn(name, unit string) column {
 	return column{role: roleNumber, metric: name, unit: unit}
+}
+
+// lastPollOf marks a column as needed only where the log has no such summary.
+func (c column) lastPollOf(summary Field) column {
+	c.summedIn = summary
+	return c
 }
 
 func labelColumn(l label) column { return column{role: roleLabel, label: l} }

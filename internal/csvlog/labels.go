@@ -3,6 +3,7 @@ package csvlog
 import (
 	"bytes"
 	"errors"
+	"hash/maphash"
 	"math"
 	"strconv"
 	"strings"
@@ -55,7 +56,7 @@ func (p *parser) labelsOf(cells [][]byte) (*Labels, error) {
 			cache.reset()
 		}
 		key := string(cache.key)
-		cache.byKey[key] = labels
+		cache.byKey[key], labels.key = labels, key
 		if plain {
 			labels.runs = labelRuns(key, l)
 		}
@@ -67,18 +68,20 @@ func (p *parser) labelsOf(cells [][]byte) (*Labels, error) {
 }
 
 // labelRuns cuts a key into the text that each stepLabels expects.
-func labelRuns(key string, l *Layout) (runs []string) {
-	for _, s := range l.steps {
+func labelRuns(key string, l *Layout) (runs []labelRun) {
+	for s := l.steps; s != nil; s = s.next {
 		if s.kind == stepLabels {
 			end := 0
 			for range s.cells {
 				end += strings.IndexByte(key[end:], l.delimiter) + 1
 			}
-			runs, key = append(runs, key[:end-1]), key[end:]
+			runs, key = append(runs, newLabelRun(key[:end-1], s.end)), key[end:]
 		}
 	}
 	return runs
 }
+
+var subjectSeed = maphash.MakeSeed()
 
 // maxLabelBytes keeps the names that outlive a row from filling memory.
 const maxLabelBytes = 1024
@@ -118,6 +121,7 @@ func (p *parser) newLabels(cells [][]byte) (*Labels, error) {
 			labels.GPU = id
 		}
 	}
+	labels.subject = maphash.Comparable(subjectSeed, [...]string{labels.GPU, labels.MIG, labels.Host})
 	if events := text[labelEvent]; events != "" {
 		labels.Events = strings.Split(events, ListSeparator)
 	}

@@ -27,7 +27,8 @@ type Layout struct {
 	unknowns  []float64  // a record's values before any cell is read
 	width     int        // of a record's values; fallbacks have slots beyond it
 	fallbacks []fallback // in order of preference
-	steps     []step     // the fast path's plan; nil where there is none
+	steps     *step      // the fast path's plan; nil where there is none
+	plainRows bool       // a row has a stamp, and no value that depends on several cells
 }
 
 // Has reports whether the log has a column for f, which must not be a metric's.
@@ -58,8 +59,13 @@ func newLayout(h *header, options *Options) (*Layout, error) {
 		l.columns = append(l.columns, c.ifWanted(options))
 	}
 	l.Spans = l.Timed && l.Has(Span) && (l.Has(Polls) || l.Kind == NetLog)
+	for i, c := range l.columns {
+		if l.Spans && c.summedIn != 0 && l.Has(c.summedIn) && !options.LastPolls {
+			l.columns[i] = column{}
+		}
+	}
 	l.placeValues()
-	l.steps = planSteps(l)
+	l.steps, l.plainRows = planSteps(l), l.Timed && !l.hasUnix && !l.Spans && l.fallbacks == nil
 	return l, nil
 }
 
@@ -93,23 +99,23 @@ func (c column) ifWanted(options *Options) column {
 	return c
 }
 
-// placeValues sizes a record's values, and gives each fallback column a slot
-// of its own so that the order of the columns does not matter.
+// placeValues sizes a record's values. Of several columns for one field, all
+// but the preferred one get a slot of their own, so their order does not matter.
 func (l *Layout) placeValues() {
-	var fallbacks []*column
+	var numbers []*column
 	for i := range l.columns {
 		if c := &l.columns[i]; c.role == roleNumber {
-			l.width = max(l.width, int(c.field)+1)
-			if c.fallback > 0 {
-				fallbacks = append(fallbacks, c)
-			}
+			l.width, numbers = max(l.width, int(c.field)+1), append(numbers, c)
 		}
 	}
-	slices.SortFunc(fallbacks, func(a, b *column) int { return cmp.Compare(a.fallback, b.fallback) })
-	for i, c := range fallbacks {
-		slot := Field(l.width + i)
-		l.fallbacks = append(l.fallbacks, fallback{c.field, slot})
-		c.field = slot
+	slices.SortStableFunc(numbers, func(a, b *column) int { return cmp.Compare(a.fallback, b.fallback) })
+	taken := map[Field]bool{}
+	for _, c := range numbers {
+		if taken[c.field] {
+			l.fallbacks = append(l.fallbacks, fallback{c.field, Field(l.width + len(l.fallbacks))})
+			c.field = l.fallbacks[len(l.fallbacks)-1].slot
+		}
+		taken[c.field] = true
 	}
-	l.unknowns = slices.Repeat([]float64{math.NaN()}, l.width+len(fallbacks))
+	l.unknowns = slices.Repeat([]float64{math.NaN()}, l.width+len(l.fallbacks))
 }

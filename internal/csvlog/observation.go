@@ -23,7 +23,7 @@ func (g *grouper) take(records []Record) error {
 	}
 	start := 0
 	for i := 1; i < len(records); i++ {
-		if continues(records[start:i], &records[i]) {
+		if records[i].Labels.subject == records[start].Labels.subject && continues(records[start:i], &records[i]) {
 			if i-start == MaxRowsAtOnce {
 				return tooManyProcesses(&records[start])
 			}

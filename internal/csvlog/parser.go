@@ -10,7 +10,6 @@ import (
 // batch is what a parser made of one block. Its line numbers count from the block's start.
 type batch struct {
 	records  []Record
-	values   []float64
 	problems Problems
 	lines    int
 	zoneLost bool     // a row's stamp was unreadable, so its Unix time stands alone
@@ -31,21 +30,25 @@ type parser struct {
 	position
 	batch batch
 
+	at      rowTime
 	cells   splitter
 	labels  labelCache
 	scratch [32]byte
 
-	fastDecimal byte
-	special     [256]bool // the bytes at which the fast path stops in a cell
-	second      secondCache
-	runBounds   [maxLabelRuns][2]int
+	fastDecimal            byte
+	special                [256]bool // the bytes at which the fast path stops in a cell
+	guess                  *Labels   // what the row's labels are, as far as it has been read
+	minute, hundredSeconds timePrefix
 }
 
 func (p *parser) setLayout(l *Layout) {
 	if l == p.layout {
 		return
 	}
-	p.layout = l
+	p.layout, p.at = l, noRowTime
+	// Any true prefixes will do to start with.
+	p.rememberTime(&step{kind: stepStamp}, []byte(TimeLayout))
+	p.rememberTime(&step{kind: stepUnixTime}, []byte("1000000000"))
 	p.labels.reset()
 	if l == nil {
 		return
@@ -66,54 +69,53 @@ func (p *parser) setLayout(l *Layout) {
 func (p *parser) parse(b *block, start position) {
 	p.setLayout(start.layout)
 	p.afterHeader = start.afterHeader
-	p.batch = batch{records: p.batch.records[:0], values: p.batch.values[:0]}
-	text := b.text
-	for i := 0; i < len(text) && p.batch.fatal == nil; {
-		p.batch.lines++
+	p.batch = batch{records: p.batch.records[:0]}
+	for i := b.start; i < b.end && p.batch.fatal == nil; {
 		if p.layout != nil && p.layout.steps != nil && b.unterminated == whole {
-			// A row of empty cells is blank, not a reading of nothing.
-			if next := p.fastRow(text, i, p.newRecord()); next >= 0 && (p.layout.Timed || !isBlank(text[i:next])) {
-				p.keepRecord()
-				i = next
-				continue
+			if i = p.fastRows(b.buffer, i, b.end); i == b.end {
+				break
 			}
 		}
 		i = p.parseLine(b, i)
+		p.batch.lines++
 	}
 	p.batch.end = p.position
 }
 
 // newRecord returns the batch's next record, which counts only once it is kept.
+// Every row sets the values that have columns, so the others stay unknown.
 func (p *parser) newRecord() *Record {
-	b, unknowns := &p.batch, p.layout.unknowns
-	if len(b.records) == cap(b.records) || len(b.values)+len(unknowns) > cap(b.values) {
-		b.records = slices.Grow(b.records, 1)
-		b.values = slices.Grow(b.values, len(unknowns))
+	n := len(p.batch.records)
+	if n == cap(p.batch.records) || p.batch.records[:n+1][n].layout != p.layout {
+		p.prepareRecord()
 	}
-	r := &b.records[:len(b.records)+1][len(b.records)]
-	r.Values = b.values[len(b.values) : len(b.values)+len(unknowns)]
-	copy(r.Values, unknowns)
-	r.Line, r.throttle, r.hasThrottle, r.AfterHeader = b.lines, 0, false, p.afterHeader
+	r := &p.batch.records[:n+1][n]
+	r.Line, r.throttle, r.hasThrottle, r.AfterHeader = p.batch.lines+1, 0, false, p.afterHeader
 	return r
 }
 
+func (p *parser) prepareRecord() {
+	n := len(p.batch.records)
+	p.batch.records = slices.Grow(p.batch.records, 1)
+	r := &p.batch.records[:n+1][n]
+	r.Values, r.layout = append(r.Values[:0], p.layout.unknowns...)[:p.layout.width], p.layout
+}
+
 func (p *parser) keepRecord() {
-	b := &p.batch
-	b.records, b.values = b.records[:len(b.records)+1], b.values[:len(b.values)+p.layout.width]
-	p.afterHeader = false
+	p.batch.records, p.afterHeader = p.batch.records[:len(p.batch.records)+1], false
 }
 
 func isBlank(line []byte) bool { return len(bytes.Trim(line, " \t\r\n,;\"\x1a")) == 0 }
 
-// parseLine reads the line at b.text[i:] by the general path, and returns where the next starts.
+// parseLine reads the line at b.buffer[i:] by the general path, and returns where the next starts.
 func (p *parser) parseLine(b *block, i int) int {
-	line, rest := cutLine(b.text[i:])
-	if joined, after, lines := p.joinQuotedLines(b.text[i:], line); joined != nil {
+	line, rest := cutLine(b.buffer[i:b.end])
+	if joined, after, lines := p.joinQuotedLines(b.buffer[i:b.end], line); joined != nil {
 		p.parsePiece(joined, whole, nil)
 		p.batch.lines += lines - 1
-		return len(b.text) - len(after)
+		return b.end - len(after)
 	}
-	before := b.text[:i]
+	before := b.buffer[:i]
 	if i == 0 {
 		before = b.before
 	}
@@ -122,7 +124,7 @@ func (p *parser) parseLine(b *block, i int) int {
 		piece, after, padded := bytes.Cut(line, []byte{0})
 		if !padded {
 			p.parsePiece(piece, b.unterminated, before)
-			return len(b.text) - len(rest)
+			return b.end - len(rest)
 		}
 		p.parsePiece(piece, maybeCut, before)
 		line = bytes.TrimLeft(after, "\x00")
@@ -180,13 +182,13 @@ func (p *parser) parsePiece(line []byte, end lineEnd, before []byte) {
 		}
 	}
 	if errors.As(err, new(ambiguityError)) {
-		p.batch.fatal = &Problem{Line: p.batch.lines, Cause: err}
+		p.batch.fatal = &Problem{Line: p.batch.lines + 1, Cause: err}
 		return
 	}
 	if err != errCut && len(p.batch.problems.First) < maxListedProblems && isProse(line) {
 		err = fmt.Errorf("is text, not a row: %s", excerpt(line))
 	}
-	p.batch.problems.add(Problem{Line: p.batch.lines, Cause: err})
+	p.batch.problems.add(Problem{Line: p.batch.lines + 1, Cause: err})
 }
 
 func isProse(line []byte) bool {
@@ -212,7 +214,7 @@ func (p *parser) takeHeader(line []byte) bool {
 	}
 	l, err := newLayout(h, p.options)
 	if err != nil {
-		p.batch.fatal = &Problem{Line: p.batch.lines, Cause: fmt.Errorf("cannot be read: %w", err)}
+		p.batch.fatal = &Problem{Line: p.batch.lines + 1, Cause: fmt.Errorf("cannot be read: %w", err)}
 		return true
 	}
 	p.setLayout(l)

@@ -2,6 +2,7 @@ package csvlog
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -11,11 +12,12 @@ import (
 	"gputrack/internal/words"
 )
 
-// rowTime collects a row's time cells, which can come in any order.
+// rowTime collects a row's time cells, which can come in any order. Each row
+// sets the parts for which its layout has columns.
 type rowTime struct {
 	stamp    stamp
 	unix     int64
-	stampErr error // why there is no stamp; harmless where Unix time is there
+	stampErr error // why there is no stamp, if there is none; harmless where Unix time is there
 }
 
 var noRowTime = rowTime{stamp: stamp{NoTime, NoZone}, unix: NoTime}
@@ -32,7 +34,6 @@ func (p *parser) parseRow(cells [][]byte, r *Record) error {
 	if len(cells) != len(l.columns) {
 		return fmt.Errorf("has %s where the header has %d", words.Count(len(cells), "cell"), len(l.columns))
 	}
-	at := noRowTime
 	var date, clock []byte
 	for i := range l.columns {
 		switch c := &l.columns[i]; c.role {
@@ -41,7 +42,7 @@ func (p *parser) parseRow(cells [][]byte, r *Record) error {
 		case roleClock:
 			clock = cells[i]
 		default:
-			if err := p.parseCell(c, cells[i], r, &at); err != nil {
+			if err := p.parseCell(c, cells[i], r); err != nil {
 				return cellError(c, cells[i], err)
 			}
 		}
@@ -49,11 +50,11 @@ func (p *parser) parseRow(cells [][]byte, r *Record) error {
 	if date != nil {
 		cell := joinDateAndClock(p.scratch[:0], bytes.TrimSpace(date), bytes.TrimSpace(clock))
 		c := column{role: roleStamp, name: "Date and Time"}
-		if err := p.parseCell(&c, cell, r, &at); err != nil {
+		if err := p.parseCell(&c, cell, r); err != nil {
 			return cellError(&c, cell, err)
 		}
 	}
-	if err := p.finishRow(r, &at); err != nil {
+	if err := p.finishRow(r); err != nil {
 		return err
 	}
 	var err error
@@ -85,21 +86,20 @@ func excerpt(text []byte) string {
 }
 
 // parseCell reads one cell that is no label.
-func (p *parser) parseCell(c *column, cell []byte, r *Record, at *rowTime) (err error) {
+func (p *parser) parseCell(c *column, cell []byte, r *Record) (err error) {
+	at := &p.at
 	switch c.role {
 	case roleNumber:
-		r.Values[c.field], err = p.dialect.parseNumber(cell, c)
+		r.Values[:cap(r.Values)][c.field], err = p.dialect.parseNumber(cell, c)
 	case roleStamp:
 		s, stampErr := p.dialect.parseStamp(cell)
-		if stampErr == nil {
-			at.stamp = s
-		} else if p.layout.hasUnix {
-			at.stampErr = cellError(c, cell, stampErr)
+		if at.stamp = s; stampErr != nil && p.layout.hasUnix {
+			at.stamp, at.stampErr = noRowTime.stamp, cellError(c, cell, stampErr)
 		} else {
 			err = stampErr
 		}
 	case roleUnixTime:
-		if len(bytes.TrimSpace(cell)) > 0 {
+		if at.unix = NoTime; len(bytes.TrimSpace(cell)) > 0 {
 			at.unix, err = p.dialect.parseUnixTime(cell)
 		}
 	case roleThrottleFlag:
@@ -144,14 +144,13 @@ func (r *Record) setThrottleSet(cell []byte) {
 const maxSpanSeconds = 366 * 24 * 3600
 
 // finishRow settles what depends on several cells.
-func (p *parser) finishRow(r *Record, at *rowTime) error {
-	l := p.layout
+func (p *parser) finishRow(r *Record) error {
+	l, at := p.layout, &p.at
 	for _, f := range l.fallbacks {
 		if math.IsNaN(r.Values[f.field]) {
-			r.Values[f.field] = r.Values[f.slot]
+			r.Values[f.field] = r.Values[:cap(r.Values)][f.slot]
 		}
 	}
-	r.Values = r.Values[:l.width]
 	r.Time, r.Offset = at.stamp.micros, at.stamp.offset
 	if !l.hasUnix && !l.Spans {
 		return nil
@@ -160,10 +159,10 @@ func (p *parser) finishRow(r *Record, at *rowTime) error {
 		return errors.New("has a span too long to be true")
 	}
 	if at.unix == NoTime {
-		if r.Time == NoTime && at.stampErr == nil {
-			return errors.New("has no time")
+		if r.Time == NoTime {
+			return cmp.Or(at.stampErr, errors.New("has no time"))
 		}
-		return at.stampErr
+		return nil
 	}
 	if r.Offset == NoZone {
 		offset, ok := zoneOffset(r.Time, at.unix)

@@ -14,8 +14,9 @@ import (
 
 // Options says what to read, and settles what a log leaves open.
 type Options struct {
-	Metrics []metric.Metric // the extra quantities to read; see MetricField
-	Skip    []Field         // measurements that are not needed
+	Metrics   []metric.Metric // the extra quantities to read; see MetricField
+	LastPolls bool            // read a span's last poll even where it has a summary of all
+	Skip      []Field         // measurements that are not needed
 
 	Columns      []string // nvidia-smi's query, for a log without a header
 	GPUsPerRound int      // for a log that does not name its GPUs
@@ -39,7 +40,7 @@ type Reader struct {
 }
 
 type worker struct {
-	buffer []byte
+	buffer *blockBuffer
 	parser parser
 }
 
@@ -52,7 +53,7 @@ func (r *Reader) Read(source io.Reader, observe func([]Record) error) (Outcome, 
 	if r.workers == nil {
 		// The spare worker keeps a core busy while another waits for its turn.
 		for range min(runtime.GOMAXPROCS(0)+1, maxWorkers) {
-			r.workers = append(r.workers, &worker{buffer: make([]byte, blockBytes+1)})
+			r.workers = append(r.workers, &worker{buffer: new(blockBuffer)})
 		}
 	}
 	p := &pass{blocks: blockReader{source: source, size: firstBlockBytes}}
@@ -91,7 +92,7 @@ type pass struct {
 	err       error
 
 	// The rest belongs to the worker whose turn it is.
-	stages          stage
+	strays          strayFilter // the first stage
 	outcome         Outcome
 	rows, lines     int
 	linesWithoutRow int
@@ -99,11 +100,11 @@ type pass struct {
 }
 
 func (p *pass) assemble(options *Options, observe func([]Record) error) {
-	p.stages = &grouper{observe: observe}
+	var next stage = &grouper{observe: observe}
 	if options.GPUsPerRound > 0 {
-		p.stages = &rounds{size: options.GPUsPerRound, next: p.stages, outcome: &p.outcome}
+		next = &rounds{size: options.GPUsPerRound, next: next, outcome: &p.outcome}
 	}
-	p.stages = &strayFilter{next: p.stages, skipped: &p.outcome.Skipped, last: NoTime}
+	p.strays = strayFilter{next: next, skipped: &p.outcome.Skipped, last: NoTime}
 }
 
 // open reads the first block, which the others depend on for header and dialect.
@@ -115,14 +116,14 @@ func (p *pass) open(workers []*worker, options *Options) error {
 	} else if err != nil {
 		return p.atNextLine(err)
 	}
-	o, err := openLog(b.text, options)
+	o, err := openLog(b.buffer[:b.end], options)
 	if err != nil {
 		return err
 	}
 	for _, w := range workers {
 		w.parser.options, w.parser.dialect = options, o.dialect
 	}
-	b.text, p.lines = b.text[o.rows:], o.lines
+	b.start, p.lines = o.rows, o.lines
 	first.parser.parse(&b, position{o.layout, true})
 	p.position = first.parser.batch.end
 	return p.deliver(&first.parser.batch)
@@ -179,8 +180,11 @@ func (p *pass) deliver(b *batch) error {
 		return &Problem{Line: p.lines + b.fatal.Line, Cause: b.fatal.Cause}
 	}
 	p.outcome.Skipped.merge(b.problems, p.lines)
+	steady := true
 	for i := range b.records {
-		b.records[i].Line += p.lines
+		r := &b.records[i]
+		r.Line += p.lines
+		steady = steady && near(r.Time, p.strays.last)
 	}
 	p.lines += b.lines
 	p.rows += len(b.records)
@@ -190,7 +194,7 @@ func (p *pass) deliver(b *batch) error {
 	} else if p.linesWithoutRow > MaxLinesWithoutRow {
 		return fmt.Errorf("has more than the limit of %d lines on end without a usable row", MaxLinesWithoutRow)
 	}
-	return p.stages.take(b.records)
+	return p.strays.take(b.records, steady)
 }
 
 func (p *pass) finish() error {
@@ -209,5 +213,5 @@ func (p *pass) finish() error {
 	} else if p.rows == 0 {
 		return ErrNoRows
 	}
-	return p.stages.flush()
+	return p.strays.flush()
 }

@@ -59,6 +59,7 @@ type Record struct {
 	Time        int64 // Unix microseconds; with NoZone, the wall clock read as if it were UTC
 	Labels      *Labels
 	Values      []float64 // by Field; NaN is unknown
+	layout      *Layout   // for which Values has been prepared
 	Line        int
 	Offset      int32  // of the wall clock, in seconds east of UTC
 	throttle    uint16 // the named bits of a Throttle
@@ -110,9 +111,14 @@ type Labels struct {
 	// labels. It starts at 0.
 	Slot int
 
-	runs []string // the raw text of each run of adjacent label columns
-	next *Labels  // what followed last time, and so probably will again
+	key     string // the raw text of the cells
+	subject uint64 // a hash of which GPU they name
+	runs    []labelRun
+	next    *Labels // what followed last time, and so probably will again
 }
+
+// Equal reports whether two rows under one header have the same text.
+func (l *Labels) Equal(other *Labels) bool { return l.key == other.key && l.Layout == other.Layout }
 
 // HasEvent reports whether the row carries this event token.
 func (l *Labels) HasEvent(token string) bool { return slices.Contains(l.Events, token) }

@@ -18,9 +18,14 @@ type strayFilter struct {
 	held    []Record
 }
 
-func near(a, b int64) bool { return a != NoTime && b != NoTime && max(a-b, b-a) < strayDistance }
+func near(a, b int64) bool { return uint64(a-b+strayDistance) < uint64(2*strayDistance) && a != NoTime }
 
-func (f *strayFilter) take(records []Record) error {
+// take is told whether all the records are near the last time, as nearly always.
+func (f *strayFilter) take(records []Record, steady bool) error {
+	if steady && len(f.held) == 0 && len(records) > 0 {
+		f.last = records[len(records)-1].Time
+		return f.next.take(records)
+	}
 	start := 0
 	for i := range records {
 		r := &records[i]

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"unicode/utf8"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -84,6 +85,10 @@ func (f *File) Read(pass Pass, progress io.Writer, use func(text io.Reader) erro
 		text = decoder
 	case bytes.Equal(magic, []byte("PK\x03\x04")):
 		return fmt.Errorf("%s is a workbook or a zip archive; save or unpack it as CSV", f.Name)
+	case len(magic) > 0 && magic[0] < utf8.RuneSelf:
+		// No byte-order mark starts so. The decoder would only copy each byte
+		// three more times, which is a tenth of the time for a large log.
+		return use(text)
 	}
 	return use(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))
 }

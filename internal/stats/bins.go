@@ -162,3 +162,6 @@ func (b *Bins) Peak(quantity int) (peak float64, when Interval) {
 
 // Width is the time that a bin stands for.
 func (b *Bins) Width() int64 { return 1 << b.shift }
+
+// EndOf is the latest time that falls into the same bin as t.
+func (b *Bins) EndOf(t int64) int64 { return (b.key(t) + 1) << b.shift }

@@ -67,14 +67,17 @@ func slack(i Interval) int64 { return max(Second, i.Length()/20) }
 
 // AddSpan adds the fresh part of a span to u.
 func (l *Ledger) AddSpan(u *Usage, s Span) {
-	length := s.Length() - l.earlier.Overlap(s.Interval)
-	if start := s.To - length; max(start-l.meterEnd, l.meterEnd-start) > slack(s.Interval) {
+	length, slack := s.Length(), slack(s.Interval)
+	if len(l.earlier) > 0 {
+		length -= l.earlier.Overlap(s.Interval)
+	}
+	if start := s.To - length; max(start-l.meterEnd, l.meterEnd-start) > slack {
 		l.meter.restart(math.NaN())
 	}
 	l.meterEnd = s.To
 	u.addTime(length, s.InUse)
-	l.meter.add(waitingSpan{u, length, s.InUse, s.Watts * float64(length) / float64(Second)}, s.Counter)
-	l.cover(s.Interval, slack(s.Interval))
+	l.meter.add(waitingSpan{u, length, s.InUse, s.Watts * float64(length) * (1 / float64(Second))}, s.Counter)
+	l.cover(s.Interval, slack)
 }
 
 // Pass notes a span that is not selected. The next one's energy counts from its counter.

@@ -21,6 +21,11 @@ type waitingSpan struct {
 const maxWaiting = 256
 
 func (m *meter) add(span waitingSpan, counter float64) {
+	if len(m.waiting) == 0 && m.hasCounter && counter >= m.counter { // the usual case
+		span.settle(counter - m.counter)
+		m.counter = counter
+		return
+	}
 	if last := len(m.waiting) - 1; last >= 0 && m.waiting[last].usage == span.usage && m.waiting[last].inUse == span.inUse &&
 		math.IsNaN(m.waiting[last].integral) == math.IsNaN(span.integral) {
 		m.waiting[last].length += span.length
@@ -49,16 +54,27 @@ func (m *meter) share(rise float64) {
 		length += float64(w.length)
 	}
 	for _, w := range m.waiting {
-		joules := rise * (float64(w.length) / length)
 		if integral > 0 {
-			joules = rise * (w.integral / integral)
-			w.usage.checkedCounter += joules
-			w.usage.checkedIntegral += w.integral
+			w.settle(rise * (w.integral / integral))
+		} else {
+			w.settle(rise * (float64(w.length) / length))
 		}
-		w.usage.addEnergy(w.length, joules, joules*w.inUse)
-		w.usage.byCounter += w.length
 	}
 	m.waiting = m.waiting[:0]
+}
+
+// settle books the span's part of the counter's rise.
+func (w *waitingSpan) settle(joules float64) {
+	if w.length == 0 {
+		return
+	}
+	u := w.usage
+	u.addEnergy(w.length, joules, joules*w.inUse)
+	u.byCounter += w.length
+	if w.integral > 0 {
+		u.checkedCounter += joules
+		u.checkedIntegral += w.integral
+	}
 }
 
 // restart integrates power for the waiting spans, which no rise will account

@@ -50,7 +50,9 @@ func (s *Summary) Merge(other Summary) {
 		s.squares += other.squares + delta*delta*s.n*share
 		s.mean += delta * share
 		s.n += other.n
-		s.max = max(s.max, other.max)
+		if other.max > s.max || other.max != other.max {
+			s.max = other.max
+		}
 	}
 }
 

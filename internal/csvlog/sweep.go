@@ -1,0 +1,196 @@
+package csvlog
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+)
+
+// blockBuffer has room past its end, so that a masked index can load a whole
+// word without a bounds check. What lies past a block's last line never
+// matches, because no step but the last accepts a line break.
+type blockBuffer [blockBytes + 64]byte
+
+const indexMask = blockBytes - 1
+
+func (b *blockBuffer) at(i int) byte { return b[i&indexMask] }
+
+func (b *blockBuffer) word(i int) uint64 { return binary.LittleEndian.Uint64(b[i&indexMask:][:8]) }
+
+// exactDigits is how many digits a float64 holds exactly. Dividing such a
+// number by a power of ten rounds once, as strconv does.
+const exactDigits = 15
+
+var powersOfTen = [exactDigits + 1]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
+
+const (
+	ones  = 0x0101010101010101
+	zeros = ones * '0'
+	tops  = ones * 0x80
+)
+
+var unknown = math.NaN()
+
+// sweep takes steps from s on while their cells are spelled as usual, and
+// returns the first that it could not take, or nil, and where that cell starts.
+// Most of the reader's time is spent here. It calls nothing, which lets the
+// compiler keep its state in registers.
+func (p *parser) sweep(text *blockBuffer, s *step, i int, r *Record) (*step, int) {
+	for ; s != nil; s = s.next {
+		j := i
+		if s.kind == stepNumber {
+			word := text.word(i) ^ zeros
+			digits := countDigits(word)
+			j += digits
+			c, value := text.at(j), unknown
+			if digits > 0 {
+				value = float64(valueOfDigits(word, digits))
+			}
+			if c != s.end {
+				for ; isDigit(c); c = text.at(j) {
+					value, j = value*10+float64(c-'0'), j+1
+				}
+				if c == p.fastDecimal {
+					word = text.word(j+1) ^ zeros
+					if digits = countDigits(word); digits == 0 || j == i {
+						return s, i
+					}
+					j += 1 + digits
+					scale := powersOfTen[digits&exactDigits]
+					c, value = text.at(j), (value*scale+float64(valueOfDigits(word, digits)))/scale
+				}
+				if c != s.end || j-i > exactDigits {
+					return s, i
+				}
+			}
+			r.Values[:cap(r.Values)][s.field], i = value, j+1
+			continue
+		}
+		switch s.kind {
+		case stepSkip:
+			// Only a log with commas has this step. Commas, quotes and line ends all come before '-'.
+			for cells, at := s.cells, i; cells > 0; at += 8 {
+				word := text.word(at)
+				for low := ^(((word | tops) - ones*'-') | word) & tops; low != 0 && cells > 0; low &= low - 1 {
+					j, cells = at+bits.TrailingZeros64(low)>>3, cells-1
+					if cells > 0 && text.at(j) != ',' {
+						return s, i
+					}
+				}
+			}
+			if text.at(j) != s.end {
+				return s, i
+			}
+
+		case stepLabels:
+			if p.guess == nil {
+				return s, i
+			}
+			run := &p.guess.runs[s.run]
+			for k := range run.chunks {
+				if c := &run.chunks[k]; c.differsFrom((*[chunkBytes]byte)(text[(i+k*chunkBytes)&indexMask:])) {
+					return s, i
+				}
+			}
+			j += len(run.text)
+
+		case stepStamp:
+			// Up to the minute, a stamp is nearly always the one before.
+			rest := text.word(i + 16)
+			tens, units := byte(rest>>8)-'0', byte(rest>>16)-'0'
+			if text.word(i) != p.minute.words[0] || text.word(i+8) != p.minute.words[1] || byte(rest) != ':' || tens > 5 || units > 9 {
+				return s, i
+			}
+			fraction, length := sixDecimals(text.word(i+secondsLength), s.end)
+			if length < 0 {
+				return s, i
+			}
+			p.at.stamp.micros = p.minute.micros + int64(tens*10+units)*microsPerSecond + fraction
+			j += secondsLength + length
+
+		case stepUnixTime:
+			tens, units := text.at(i+8)-'0', text.at(i+9)-'0'
+			fraction, length := sixDecimals(text.word(i+10), s.end)
+			if text.word(i) != p.hundredSeconds.words[0] || tens > 9 || units > 9 || length < 0 {
+				return s, i
+			}
+			p.at.unix = p.hundredSeconds.micros + int64(tens*10+units)*microsPerSecond + fraction
+			j += 10 + length
+
+		case stepFlag:
+			const off, on = 'O' | 'F'<<8 | 'F'<<16, 'O' | 'N'<<8
+			switch word := uint32(text.word(i)); {
+			case word == off|uint32(s.end)<<24:
+				r.hasThrottle, j = true, j+3
+			case word&0xffffff == on|uint32(s.end)<<16:
+				r.hasThrottle, r.throttle, j = true, r.throttle|s.reason, j+2
+			case byte(word) != s.end:
+				return s, i
+			}
+
+		default:
+			if text.at(j) != s.end {
+				return s, i
+			}
+		}
+		i = j + 1
+	}
+	return nil, i
+}
+
+// countDigits counts the leading digits of a word from which zeros has been taken.
+func countDigits(word uint64) int { return bits.TrailingZeros64((word+ones*0x76|word)&tops) >> 3 }
+
+// valueOfDigits reads from one to eight of them, pairs first, then fours, then both fours.
+func valueOfDigits(word uint64, digits int) int64 {
+	word = (word << (uint(-8*digits) & 63) * (10<<8 + 1)) >> 8 & 0x00ff00ff00ff00ff
+	word = (word * (100<<16 + 1)) >> 16 & 0x0000ffff0000ffff
+	return int64(word * (10000<<32 + 1) >> 32)
+}
+
+// sixDecimals reads a point, six digits and the end of a cell from one word, or
+// the end alone. Anything else gives a length of -1.
+func sixDecimals(word uint64, end byte) (micros int64, length int) {
+	if byte(word) == end {
+		return 0, 0
+	}
+	// The point and the end become zeros; any byte that is then above 9 sets its top bit.
+	word ^= 0x0030303030303000 | '.' | uint64(end)<<56
+	if (word+0x7f7676767676767f|word)&0x8080808080808080 != 0 {
+		return 0, -1
+	}
+	return valueOfDigits(word, 7), 7
+}
+
+// timePrefix is the start of the latest time cell, and the time that it stands for.
+type timePrefix struct {
+	words  [2]uint64
+	micros int64
+}
+
+// labelRun is the text of adjacent label cells. Its chunks also hold the byte that ends them.
+type labelRun struct {
+	chunks []chunk
+	text   string
+}
+
+const chunkBytes = 24
+
+// chunk is text as words, with a mask for how much of them it fills.
+type chunk struct{ words, masks [chunkBytes / 8]uint64 }
+
+func (c *chunk) differsFrom(text *[chunkBytes]byte) bool {
+	return (binary.LittleEndian.Uint64(text[0:])^c.words[0])&c.masks[0]|
+		(binary.LittleEndian.Uint64(text[8:])^c.words[1])&c.masks[1]|
+		(binary.LittleEndian.Uint64(text[16:])^c.words[2])&c.masks[2] != 0
+}
+
+func newLabelRun(text string, end byte) labelRun {
+	run := labelRun{chunks: make([]chunk, len(text)/chunkBytes+1), text: text}
+	for i, b := range append([]byte(text), end) {
+		c, word, shift := &run.chunks[i/chunkBytes], i%chunkBytes/8, i%8*8
+		c.words[word] |= uint64(b) << shift
+		c.masks[word] |= 0xff << shift
+	}
+	return run
+}
