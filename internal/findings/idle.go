@@ -36,7 +36,7 @@ func idleStretches(r *analyze.Result) (all []Finding) {
 		pauses := pausesOf(g)
 		for _, p := range pauses {
 			place := placeOf(p, extent)
-			if p.Length() < least || place == idleStall && isRhythm(p, pauses, extent) {
+			if p.Length() < least || place != idleThroughout && isRhythm(p, pauses, extent) {
 				continue
 			}
 			places.get(place).add(g, p, p.Hours(), g.Bins.MeanOver(p, analyze.PowerBins)*p.Hours()/1000)
