@@ -99,6 +99,11 @@ func (c *collector) observe(rows []csvlog.Record) error {
 // decide works out what an observation counts for, if anything.
 func (c *collector) decide(rows []csvlog.Record) error {
 	first, last := &rows[0], &rows[len(rows)-1]
+	if c.assumedZone == csvlog.NoZone && first.Offset != csvlog.NoZone {
+		// The survey of first rows found no zone, so this one is in mid-file.
+		c.assumedZone = first.Offset
+		c.warnings.once("%s has times without a zone before times with one; the former are taken as UTC", c.logName)
+	}
 	at := c.instantOf(first.Time, first.Offset)
 	if at.Known() {
 		c.logExtent.include(at.Micros, at.Micros+last.Time-first.Time, at.Offset)

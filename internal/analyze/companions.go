@@ -38,7 +38,7 @@ func companionsOf(logs, named []source, kind csvlog.Kind, suffix string) (files 
 }
 
 func (r *run) readCompanions(logs, named []source) ([]*Port, error) {
-	if r.Samples && r.covered.last.Micros-r.covered.first.Micros <= MaxSampledWindow && (r.accepted || !r.Window.IsOpen()) {
+	if r.Samples && len(r.Phases) == 0 && r.covered.last.Micros-r.covered.first.Micros <= MaxSampledWindow && (r.accepted || !r.Window.IsOpen()) {
 		sampled := noExtent
 		for _, f := range companionsOf(logs, named, csvlog.SamplesLog, csvlog.SamplesSuffix) {
 			if err := r.readCompanion(f, func(rows []csvlog.Record) error { r.addSample(&rows[0], &sampled); return nil }); err != nil {

@@ -73,6 +73,12 @@ func (t *track) close(severalLogs bool) {
 	if !t.ledger.Shuffled() {
 		t.Gaps = t.ledger.Gaps()
 	}
+	if samples := t.PowerSamples; samples != nil {
+		// Samples of only a part, as from one log of several, would hide the rest.
+		if sampled := samples.Covered(0).Hull(samples.Covered(samples.Len() - 1)); sampled.Hours() < 0.9*t.Usage.Hours() {
+			t.PowerSamples = nil
+		}
+	}
 	t.EverOccupied = t.Shared || len(t.pids) > 0
 	t.Throttling.ByReason = map[csvlog.Throttle]float64{}
 	for bit, polls := range t.byReason {

@@ -80,7 +80,7 @@ func (c *collector) trackFor(l *csvlog.Labels) (*track, error) {
 		}
 	}
 	t := &track{hasUUID: l.HasUUID, shares: map[string]*share{}, header: -1, GPU: GPU{
-		ID: l.GPU, Capacity: math.NaN(), PowerLimit: math.NaN(), WholePeak: math.NaN(),
+		ID: l.GPU, Host: l.Host, Index: l.Index, Model: l.Model, Capacity: math.NaN(), PowerLimit: math.NaN(), WholePeak: math.NaN(),
 		Bins: stats.NewBins(coreBins, c.binLimit),
 	}}
 	if l.MIG != "" {
@@ -89,7 +89,9 @@ func (c *collector) trackFor(l *csvlog.Labels) (*track, error) {
 	if !l.HasUUID {
 		t.Log = c.logName
 	}
-	if l.GPU == "" && !l.Layout.Processes {
+	if l.GPU == "" && l.Layout.Processes {
+		c.warnings.add("no GPU id", "%s does not say which GPU a process is on, so memory is summed over all GPUs; add gpu_uuid to nvidia-smi's query", c.logName)
+	} else if l.GPU == "" {
 		c.warnings.add("no GPU id", "%s does not say which GPU a row is about, so its rows are one series; if N GPUs take turns in it, give --gpus-per-round N", c.logName)
 	}
 	c.tracks[key], c.ordered = t, append(c.ordered, t)

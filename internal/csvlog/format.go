@@ -125,7 +125,7 @@ func flagColumn(reason Throttle) column { return column{role: roleThrottleFlag, 
 // takesUnit reports whether a header or a cell may name this unit. NVIDIA's
 // tools write MB for MiB.
 func (c *column) takesUnit(unit string) bool {
-	unit = strings.TrimPrefix(unit, "°")
+	unit = strings.TrimPrefix(strings.ReplaceAll(unit, " ", ""), "°")
 	if c.unit == "W" && unit == "w" {
 		return true
 	}

@@ -22,7 +22,6 @@ type Layout struct {
 	delimiter byte
 	columns   []column // a column that is not wanted is ignored
 	hasUnix   bool
-	hasPID    bool
 	fields    uint64     // the set of fields below firstMetric that have a column
 	unknowns  []float64  // a record's values before any cell is read
 	width     int        // of a record's values; fallbacks have slots beyond it
@@ -76,8 +75,7 @@ func (l *Layout) note(c column) {
 		l.fields |= 1 << c.field
 		l.Processes = l.Processes || c.field == ProcessMemory
 	case c.role == roleLabel:
-		l.hasPID = l.hasPID || c.label == labelPID
-		l.Processes = l.Processes || l.hasPID
+		l.Processes = l.Processes || c.label == labelPID
 		l.NamesGPU = l.NamesGPU || c.label <= labelBusID
 	}
 }

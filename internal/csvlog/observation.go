@@ -65,8 +65,8 @@ func continues(rows []Record, r *Record) bool {
 		return false
 	}
 	if a.PID == NoPID || b.PID == NoPID {
-		// Without a pid column, only the time tells rounds apart.
-		return !b.Layout.hasPID && b.Layout.Timed && apart < maxRoundWithoutPIDs && !r.AfterHeader
+		// Only the time tells such rounds apart. A row without memory is an idle GPU's.
+		return b.Layout.Timed && apart < maxRoundWithoutPIDs && !r.AfterHeader && first.Value(ProcessMemory)+r.Value(ProcessMemory) >= 0
 	}
 	for i := range rows {
 		if rows[i].Labels.PID == b.PID {

@@ -158,6 +158,9 @@ func (p *parser) finishRow(r *Record) error {
 	if r.Value(Span) > maxSpanSeconds || r.Value(Polls) > maxSpanSeconds*1000 {
 		return errors.New("has a span too long to be true")
 	}
+	if l.Spans && l.Kind == GPULog && !(r.Value(Polls) == 0 || r.Value(Polls)+r.Value(Span) >= 1) {
+		return fmt.Errorf("lacks its %s or %s", ColPolls, ColSpan)
+	}
 	if at.unix == NoTime {
 		if r.Time == NoTime {
 			return cmp.Or(at.stampErr, errors.New("has no time"))

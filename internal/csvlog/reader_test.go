@@ -102,6 +102,7 @@ func TestOtherFormats(t *testing.T) {
 	for name, c := range map[string][2]string{
 		"a round ends when a PID repeats": {python + "2026-03-25 10:00:00.1,A,1,10,5,9,ON,OFF\n2026-03-25 10:00:00.2,A,2,20,7,9,OFF,OFF\n2026-03-25 10:00:00.3,A,1,11,6,9,OFF,OFF\n",
 			"03-25 10:00:00.1 A 10/5 20/7; 03-25 10:00:00.3 A 11/6"},
+		"a lost PID":        {python + "2026-03-25 10:00:00,A,,10,5,9,ON,OFF\n2026-03-25 10:00:00.001,A,2,20,7,9,OFF,OFF\n", "03-25 10:00:00 A 10/5 20/7"},
 		"or after a second": {python + "2026-03-25 10:00:00,A,1,10,5,9,ON,OFF\n2026-03-25 10:00:01,A,2,20,7,9,OFF,OFF\n", "03-25 10:00:00 A 10/5; 03-25 10:00:01 A 20/7"},
 		"six columns":       {"time_stamp, gpu_uuid, pid, used_gpu_memory_MiB, used_power_W, GPU_Util_%\n2021-03-25 10:00:00, A, 1, 10, 55.125, 9\n", "03-25 10:00:00 A 10/55.125"},
 		"compute apps":      {"gpu_bus_id, pid, process_name, used_gpu_memory [MiB]\n0:2F, 1, /my \"dir/a, 10 MiB\n0:2F, 2, b, [N/A]\n", "untimed 0:2F 10/NaN NaN/NaN"},

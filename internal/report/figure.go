@@ -12,6 +12,8 @@ import (
 	"gputrack/internal/words"
 )
 
+const noReading = "the rows that were read have no value for it"
+
 // Figure returns what a picture of q shows, or an error that says why there is none.
 func (r *Report) Figure(q Quantity) (*plot.Figure, error) {
 	f := &plot.Figure{
@@ -23,17 +25,17 @@ func (r *Report) Figure(q Quantity) (*plot.Figure, error) {
 	case network.Name:
 		f.Noun, f.Series, why = "port", r.portSeries(), "no network log stands beside the log; record one with tracker --network"
 	case memory.Name:
-		f.LimitName, f.Series, why = "capacity", r.gpuSeries(q), "the log has no reading of it"
+		f.LimitName, f.Series, why = "capacity", r.gpuSeries(q), noReading
 		if r.Scope == analyze.Tracked {
 			f.Title += " of the tracked processes"
 		}
 	case power.Name:
-		f.Title, f.LimitName, f.Series, why = "GPU power", "power limit", r.gpuSeries(q), "the log has no reading of it"
+		f.Title, f.LimitName, f.Series, why = "GPU power", "power limit", r.gpuSeries(q), noReading
 		if slices.ContainsFunc(r.GPUs, func(g *analyze.GPU) bool { return g.PowerSamples != nil }) {
 			f.Title += ", from the driver's samples"
 		}
 	default:
-		f.Series, why = r.gpuSeries(q), "the log has no reading of it"
+		f.Series, why = r.gpuSeries(q), noReading
 		if q.Metric != nil && !q.Metric.Always {
 			why += "; record it with tracker --metrics " + q.Metric.Name
 		}

@@ -26,9 +26,10 @@ type page struct {
 
 // section is one recorded quantity.
 type section struct {
-	Title        string
-	Wide, Narrow template.URL // the figure for a page, and for a phone
-	Table        table
+	Title  string
+	Wide   template.URL
+	Narrow template.Srcset // the same figure, laid out for a phone
+	Table  table
 }
 
 // WriteHTML writes the whole report as one page that needs no other file.
@@ -48,13 +49,12 @@ func WriteHTML(w io.Writer, r *Report) error {
 	for _, q := range AllQuantities() {
 		s := section{Title: q.Label, Table: r.quantityTable(q)}
 		if f, absent := untitled.Figure(q); absent == nil {
-			var err error
-			if s.Wide, err = embed(f, plot.Size{}); err != nil {
+			wide, wideErr := embed(f, plot.Size{})
+			narrow, narrowErr := embed(f, plot.Size{Width: phoneInches})
+			if err := cmp.Or(wideErr, narrowErr); err != nil {
 				return err
 			}
-			if s.Narrow, err = embed(f, plot.Size{Width: phoneInches}); err != nil {
-				return err
-			}
+			s.Wide, s.Narrow = template.URL(wide), template.Srcset(narrow)
 		}
 		if s.Wide != "" || s.Table.Groups != nil {
 			p.Sections = append(p.Sections, s)
@@ -70,8 +70,8 @@ func WriteHTML(w io.Writer, r *Report) error {
 const phoneInches = 3.6
 
 // embed makes a figure an image rather than part of the page, so nothing in it can act.
-func embed(f *plot.Figure, size plot.Size) (template.URL, error) {
+func embed(f *plot.Figure, size plot.Size) (url string, err error) {
 	var svg bytes.Buffer
-	err := plot.Write(&svg, f, plot.SVG, size)
-	return template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg.Bytes())), err
+	err = plot.Write(&svg, f, plot.SVG, size)
+	return "data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg.Bytes()), err
 }

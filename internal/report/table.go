@@ -147,15 +147,15 @@ func (r *Report) portTable() table {
 	if len(r.Ports) == 0 {
 		return table{}
 	}
-	heads := []string{"total GB", "max MB/s", "mean MB/s"}
-	t := table{Caption: network.Label, Labels: []string{"host", "port", "fabric"}, Groups: []columnGroup{{"sent", "Sent", heads}, {"received", "Received", heads}}}
+	rates := []string{"max", "mean"}
+	t := table{Caption: network.Label, Labels: []string{"host", "port"}, Groups: []columnGroup{
+		{"total_GB", "Total (GB)", []string{"sent", "received"}}, {"sent_MB_per_s", "Sent (MB/s)", rates}, {"received_MB_per_s", "Received (MB/s)", rates},
+	}}
 	for _, p := range r.Ports {
-		row := tableRow{Labels: []string{p.Host, p.Name, p.Fabric}}
-		row.Short = row.Labels
-		for _, traffic := range []analyze.Traffic{p.Sent, p.Received} {
-			row.values = append(row.values, traffic.Total()/1e9, traffic.Rate.Max(), traffic.MeanRate())
-		}
-		t.Rows = append(t.Rows, row)
+		labels := []string{p.Host, p.Name}
+		t.Rows = append(t.Rows, tableRow{Labels: labels, Short: labels, values: []float64{
+			p.Sent.Total() / 1e9, p.Received.Total() / 1e9, p.Sent.Rate.Max(), p.Sent.MeanRate(), p.Received.Rate.Max(), p.Received.MeanRate(),
+		}})
 	}
 	return t.spelled()
 }
