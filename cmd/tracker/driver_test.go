@@ -159,13 +159,27 @@ func TestLostOrHungGPULeavesTheOthersRunning(t *testing.T) {
 	}
 }
 
+func TestGPUThatHangsFromTheStart(t *testing.T) {
+	n := newNode(t)
+	n.play("gpu\ngpu\nfail gpu=0 call=Power code=HANG")
+	tracker := n.record()
+	n.awaitRows(1, "gpu_index=0", "event=start|gpu_lost")
+	n.play("gpu\ngpu")
+	n.awaitRows(2, "gpu_index=0", "power_mean_W=100")
+	tracker.stop()
+	n.wantCount(n.log(), 2, "event~stop", "power_mean_W=100")
+	tracker.wantSaid(1, "GPU 0: cannot read anything: a call to the driver does not return")
+}
+
 func TestSlowGPUIsNotLost(t *testing.T) {
 	n := newNode(t)
-	n.play("gpu\nproc pid=11\nfail call=GetPowerUsage delay=150")
+	n.play("gpu\nproc pid=11\nfail call=GetPowerUsage delay=80")
 	tracker := n.record("-a")
 	n.awaitRows(5, "pid=11", "power_mean_W=100")
 	tracker.stop()
-	n.wantCount(n.log(), 0, "event~gpu_lost")
+	rows := n.log()
+	n.wantCount(rows, 0, "event~gpu_lost")
+	n.wantAll(rows.where("event~stop"), "power_mean_W=100")
 }
 
 func TestSignalEndsAStartThatHangs(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -33,6 +34,12 @@ func (m withBuildDir) Run() int {
 		panic(err)
 	}
 	defer os.RemoveAll(buildDir)
+	// Under nohup or &, these would stay ignored in every child unless caught here.
+	for _, sig := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(sig) {
+			signal.Notify(make(chan os.Signal, 1), sig)
+		}
+	}
 	return m.M.Run()
 }
 

@@ -10,13 +10,19 @@ import (
 	"gputrack/internal/record"
 )
 
-func openMarkDir(o *options) (marks.Dir, error) {
-	return marks.OpenDir(os.Getenv(marks.DirVariable), o.host)
+// openMarkDir goes by the machine's own name, since a shell outside the job
+// does not know Slurm's.
+func openMarkDir() (marks.Dir, error) {
+	host, err := os.Hostname()
+	if err != nil {
+		return marks.Dir{}, err
+	}
+	return marks.OpenDir(os.Getenv(marks.DirVariable), host)
 }
 
 // sendMark fails only under --strict, because job scripts run with set -e.
 func sendMark(o *options, console *console) error {
-	dir, err := openMarkDir(o)
+	dir, err := openMarkDir()
 	heard := false
 	if err == nil {
 		heard, err = marks.Send(dir.File(o.job.ID), o.mark)
@@ -39,7 +45,7 @@ func sendMark(o *options, console *console) error {
 func exportMarkFile(o *options) (cleanUp func()) {
 	path, cleanUp := os.DevNull, func() {}
 	// On failure the recorder meets the same fault, and reports it.
-	if dir, err := openMarkDir(o); err == nil && o.job.ID != "" {
+	if dir, err := openMarkDir(); err == nil && o.job.ID != "" {
 		path = dir.File(o.job.ID)
 	} else if err == nil {
 		if private, err := dir.NewPrivateFile(); err == nil {
@@ -53,7 +59,7 @@ func exportMarkFile(o *options) (cleanUp func()) {
 // followMarks sends each mark to out, and returns the phase that was announced
 // just before the start, if any.
 func followMarks(o *options, out chan<- record.Mark) (phase string, stop func(), err error) {
-	dir, err := openMarkDir(o)
+	dir, err := openMarkDir()
 	if err != nil {
 		return "", nil, err
 	}

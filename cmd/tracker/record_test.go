@@ -280,14 +280,14 @@ func TestMarksNameThePhases(t *testing.T) {
 		return p
 	}
 	mark("unheard", "SLURM_JOB_ID=8").wantSaid(1, "no tracker of yours")
-	n.env = []string{"SLURM_JOB_ID=7"}
+	n.env = []string{"SLURM_JOB_ID=7", "SLURMD_NODENAME=n1"}
 	// With no poll due for years, only the marks can bring rows.
 	tracker := n.record("-i", "3650d", "--poll", "3650d")
 	n.awaitRows(1)
 	mark("another job's", "SLURM_JOB_ID=8")
 	mark("setup").wantSaid(0, "\n")
 	n.awaitRows(1, "note=phase setup begins")
-	mark("=solve,\nfast", "SLURM_JOB_ID=")
+	mark("=solve,\nfast", "SLURM_JOB_ID=", "SLURMD_NODENAME=")
 	n.awaitRows(2, "event=mark")
 	tracker.stop()
 	rows := n.log()

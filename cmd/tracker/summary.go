@@ -12,7 +12,7 @@ import (
 func summarize(totals record.Totals, paths []string, simulated bool) []string {
 	length := totals.Duration.Round(time.Second)
 	if totals.Duration < time.Minute {
-		length = totals.Duration.Round(10 * time.Millisecond)
+		length = totals.Duration.Round(time.Millisecond)
 	}
 	log := "log: " + paths[0]
 	if len(paths) > 1 {

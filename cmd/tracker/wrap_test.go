@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -56,17 +56,32 @@ func TestSignalsArePassedOn(t *testing.T) {
 	n.play("gpu")
 	tracker, _ := n.wrap(`for s in TERM HUP USR1 USR2; do trap "echo got $s" $s; done; echo up; while :; do sleep 0.05; done`)
 	tracker.awaitOutput("up")
-	for _, sig := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGTERM} {
+	for _, sig := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGHUP, syscall.SIGTERM} {
 		tracker.signal(sig)
 		tracker.awaitOutput("got " + strings.TrimPrefix(unix.SignalName(sig), "SIG"))
-	}
-	if !signal.Ignored(syscall.SIGHUP) { // as it is when the tests run under nohup
-		tracker.signal(syscall.SIGHUP)
-		tracker.awaitOutput("got HUP")
 	}
 	tracker.signal(syscall.SIGQUIT) // no terminal sent this one
 	tracker.wantExit(128 + int(syscall.SIGQUIT))
 	n.wantCount(n.log(), 1, "note~the command was ended by SIGQUIT")
+}
+
+// Slurm signals all processes of a job, the recorder too.
+func TestRecordingOutlastsACancellation(t *testing.T) {
+	n := newNode(t)
+	n.play("gpu")
+	tracker, stdin := n.wrap("echo up; cat", "-i", "3650d")
+	tracker.awaitOutput("up")
+	processes, err := procfs.AllProcs()
+	n.must(err)
+	for _, p := range processes {
+		if stat, err := p.Stat(); err == nil && stat.PPID == tracker.Process.Pid && stat.PGRP == p.PID {
+			n.must(syscall.Kill(p.PID, syscall.SIGTERM))
+		}
+	}
+	n.awaitRows(1, "event~signal")
+	stdin.Close()
+	tracker.wantExit(0)
+	n.wantCount(n.log(), 1, "event~stop", "note~exited with status 0")
 }
 
 func TestCommandKeepsTheTerminalAndGetsCtrlCOnce(t *testing.T) {
