@@ -1,5 +1,5 @@
-// Package cli is what the two commands share: help, version, messages and
-// exit statuses.
+// Package cli is what the two commands share: help, version, man page, bash
+// completion, messages and exit statuses.
 package cli
 
 import (
@@ -12,13 +12,12 @@ import (
 	"gputrack/internal/safetext"
 )
 
-// Set at link time.
-var version, commit = "devel", "unknown"
-
-// Version names this build and its commit.
-func Version() string { return fmt.Sprintf("%s (commit %s)", version, commit) }
-
 // Command describes a command to its users.
+//
+// Completion follows the help. A flag whose placeholder is FILE, LOG, PATH, DIR
+// or USER completes to one, and a flag whose usage lists words ("draw as
+// `FORMAT`: png, svg or pdf") to those. Arguments complete to files, or to a
+// command if the synopsis has a COMMAND.
 type Command struct {
 	Name        string
 	Summary     string   // one line, lower case, no full stop
@@ -40,10 +39,13 @@ func Usagef(format string, args ...any) error { return UsageError{fmt.Errorf(for
 // ErrDone reports that a flag such as --help has already done all there is to do.
 var ErrDone = errors.New("nothing more to do")
 
-// Parse reads the flags, and answers --help and --version with ErrDone.
+// Parse reads the flags, and answers --help, --version and the installer's
+// --generate with ErrDone.
 func (c *Command) Parse(args []string, stdout io.Writer) error {
 	help := c.Flags.BoolP("help", "h", false, "show this help")
 	showVersion := c.Flags.Bool("version", false, "show the version and commit")
+	generate := c.Flags.String("generate", "", "print the man page (man) or the completion (bash)")
+	c.Flags.Lookup("generate").Hidden = true
 	c.Flags.SortFlags = false
 	c.Flags.SetOutput(io.Discard)
 	if err := c.Flags.Parse(args); err != nil {
@@ -54,6 +56,14 @@ func (c *Command) Parse(args []string, stdout io.Writer) error {
 		c.writeHelp(stdout)
 	case *showVersion:
 		fmt.Fprintf(stdout, "gputrack %s %s\n", c.Name, Version())
+	case *generate == "man":
+		c.writeManPage(stdout)
+	case *generate == "bash":
+		if err := c.writeCompletion(stdout); err != nil {
+			return fmt.Errorf("write the completion: %w", err)
+		}
+	case c.Flags.Changed("generate"):
+		return Usagef("--generate takes man or bash, not %q", *generate)
 	default:
 		return nil
 	}
@@ -69,6 +79,24 @@ func (c *Command) writeHelp(w io.Writer) {
 	for _, e := range c.Examples {
 		fmt.Fprintf(w, "  # %s\n  %s\n", e.Purpose, e.Line)
 	}
+}
+
+func (c *Command) visibleFlags() []*pflag.Flag {
+	var flags []*pflag.Flag
+	c.Flags.VisitAll(func(f *pflag.Flag) {
+		if !f.Hidden {
+			flags = append(flags, f)
+		}
+	})
+	return flags
+}
+
+// spellings returns the short form of a flag, if it has one, and the long one.
+func spellings(f *pflag.Flag) []string {
+	if f.Shorthand == "" {
+		return []string{"--" + f.Name}
+	}
+	return []string{"-" + f.Shorthand, "--" + f.Name}
 }
 
 // Exit prints err, if it is one, and returns the exit status that it calls for.
