@@ -70,7 +70,7 @@ func (c *collector) explain(r *Result, tracks []*track) {
 		}
 		switch {
 		case len(names) == len(tracks) && len(names) > 1:
-			c.warnings.once(format, fmt.Sprintf("all %d GPUs", len(names)))
+			c.warnings.once(format, "every GPU")
 		case len(names) == len(tracks):
 			c.warnings.once(format, "the GPU")
 		case len(names) > 0 && !tracks[0].hasUUID:
@@ -104,6 +104,8 @@ func (c *collector) explain(r *Result, tracks []*track) {
 		"some polls of %s have no reading of power; its energy leaves that time out")
 	warn(func(t *track) bool { return t.Memory.Count() > 1 && math.IsNaN(t.Memory.Std()) },
 		"the log lacks the spread of memory within the spans of %s, so its mean is of their last polls and its std is unknown")
+	warn(func(t *track) bool { return t.HasProcessRows && t.Usage.UseShare() < 0.99 },
+		"the processes on %s could not always be listed (the log's note says why); that time does not count as in use")
 	warn(func(t *track) bool { return t.Shared && t.Polls > 0 && t.Scope == Tracked },
 		"processes that are not tracked also ran on %s; power, energy and utilisation include theirs")
 	warn(func(t *track) bool { return t.ledger.StepsBack() > 0 && !t.ledger.Shuffled() },

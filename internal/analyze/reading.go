@@ -114,6 +114,12 @@ func (r *reading) readSpan(rows []csvlog.Record, scope Scope) {
 	default:
 		r.memory = single(0)
 	}
+	if !hasProcess && row.Labels.Layout.Has(csvlog.OtherProcesses) && math.IsNaN(row.Value(csvlog.OtherProcesses)) {
+		// The list of processes could not be read, so the GPU may not have been idle.
+		if r.inUse = math.NaN(); scope != WholeGPU {
+			r.memory = single(math.NaN())
+		}
+	}
 }
 
 // sumOf is unknown if any part is: a partial sum would pass for the whole.

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"gputrack/internal/words"
 )
 
 // calibrationRounds is how many rounds show what a pause between rounds looks like.
@@ -139,7 +141,7 @@ func (s *rounds) dropRound() {
 	for _, r := range s.round {
 		s.inStep = false
 		s.outcome.Skipped.add(Problem{Line: r.Line, Cause: fmt.Errorf(
-			"is in a round of %d rows rather than %d, so its GPU is not known", len(s.round), s.size)})
+			"is in a round of %s rather than %d, so its GPU is not known", words.Count(len(s.round), "row"), s.size)})
 	}
 	s.round = s.round[:0]
 }

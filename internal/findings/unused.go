@@ -9,7 +9,7 @@ import (
 // isUnused also looks at memory and utilisation, because a container can hide others' processes.
 func isUnused(g *analyze.GPU) bool {
 	util, _ := g.Bins.Peak(analyze.UtilBins)
-	seenEnough := g.SeesProcesses || util >= 0 && !g.HasProcessRows
+	seenEnough := g.SeesProcesses || util >= 0
 	return seenEnough && !g.EverOccupied && !(util > unusedMaxUtil) && !(g.WholePeak > unusedMaxMemory)
 }
 

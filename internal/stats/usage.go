@@ -69,6 +69,11 @@ func (u Usage) EnergyShare() float64 {
 	return knownIf(u.recorded > 0, float64(u.withEnergy)/float64(u.recorded))
 }
 
+// UseShare is the share of the recorded time for which it is known whether the GPU was in use.
+func (u Usage) UseShare() float64 {
+	return knownIf(u.recorded > 0, float64(u.useKnown)/float64(u.recorded))
+}
+
 // CounterShare is the share of the time with energy that the counter accounts for.
 func (u Usage) CounterShare() float64 {
 	return knownIf(u.withEnergy > 0, float64(u.byCounter)/float64(u.withEnergy))
