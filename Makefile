@@ -8,7 +8,7 @@ STATICCHECK := honnef.co/go/tools/cmd/staticcheck@v0.8.2
 # go-nvml's header marks calls as deprecated that old drivers still need.
 export CGO_CFLAGS := -O2 -g -Wno-deprecated-declarations $(CGO_CFLAGS)
 
-.PHONY: build tracker reader test lint clean
+.PHONY: build tracker reader demo examples test lint fuzz bench bench-reader clean
 
 build: tracker reader
 
@@ -18,6 +18,16 @@ tracker:
 reader:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(STAMP)' -o bin/reader ./cmd/reader
 
+demo: build
+	rm -rf build/demo
+	bin/tracker --simulate -d 36h -o build/demo/run.csv
+	bin/reader build/demo/run.csv --report build/demo/run.html
+
+examples: build
+	rm -f examples/sample.*
+	TZ=UTC bin/tracker --simulate -d 6h -i 5m -g 0,5,11,15 -o examples/sample.csv
+	cd examples && ../bin/reader sample.csv --report sample.html >sample.txt
+
 test:
 	go test -race -ldflags '$(LAZY)' ./...
 
@@ -26,7 +36,19 @@ lint:
 	go vet ./...
 	go run $(STATICCHECK) ./...
 
+fuzz:
+	go test ./internal/csvlog -run '^$$' -fuzz FuzzRead -fuzztime 5m -fuzzminimizetime 20x
+
+# One after the other, even under -j: they time themselves.
+bench:
+	$(MAKE) bench-reader
+	$(MAKE) bench-tracker
+
+# Uses duckdb, and python3's polars, pandas and matplotlib, where they are installed.
+bench-reader: reader
+	go run ./bench/reader $(BENCH_FLAGS)
+
 clean:
 	rm -rf bin build dist
 
--include mk/tracker.mk
+-include mk/tracker.mk mk/dist.mk
