@@ -100,5 +100,9 @@ func isRhythm(pause stats.Interval, pauses []stats.Interval, extent stats.Interv
 		ratio := float64(other.Length()) / float64(pause.Length())
 		return ratio > rhythmLengthRatio || ratio < 1/rhythmLengthRatio || placeOf(other, extent) != idleStall
 	})
-	return len(alike) >= rhythmRepeats
+	var paused int64
+	for _, p := range pauses {
+		paused += p.Length()
+	}
+	return len(alike) >= rhythmRepeats && float64(paused) <= rhythmMaxShare*float64(extent.Length())
 }

@@ -16,6 +16,7 @@ const (
 	idleAlwaysTime    = stats.Hour
 	rhythmRepeats     = 3 // so many pauses of like length are checkpoints
 	rhythmLengthRatio = 2.0
+	rhythmMaxShare    = 0.4 // unless the GPU pauses for more of its time than this
 
 	// straggler
 	stragglerMinPeers   = 3

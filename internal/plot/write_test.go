@@ -5,11 +5,9 @@ import (
 	"encoding/binary"
 	"encoding/xml"
 	"errors"
-	"flag"
 	"image"
 	"io"
 	"math"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -18,15 +16,9 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
-)
 
-// TestMain fixes rapid's seed; -rapid.seed on the command line still wins.
-func TestMain(m *testing.M) {
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+	"gputrack/internal/seeded"
+)
 
 // svgTexts parses a whole SVG and returns the content of its text elements.
 func svgTexts(t failer, file []byte) (texts []string) {
@@ -179,7 +171,7 @@ func anyFigure(t *rapid.T) *Figure {
 }
 
 func TestAnyFigureIsLegibleOrRefused(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		f := anyFigure(t)
 		side := rapid.OneOf(rapid.Just(0.0), rapid.Float64Range(1, 9))
 		size := Size{Width: side.Draw(t, "width"), Height: side.Draw(t, "height"), dpi: 100}
