@@ -16,8 +16,9 @@ expand() {
 }
 
 prefix=$(expand "${PREFIX:-~/.local}")
+[[ $prefix == /* ]] || prefix=$PWD/$prefix
 destdir=$(expand "${DESTDIR:-}")
-root=${destdir:+$destdir/}$prefix
+root=$destdir$prefix
 
 for name in tracker reader; do
 	command=$root/bin/$name
@@ -34,5 +35,5 @@ for name in tracker reader; do
 done
 
 if [[ $1 == install && ! $destdir && ! $(command -v tracker) -ef $prefix/bin/tracker ]]; then
-	echo "to run them by name: export PATH=\"$(cd "$prefix" && pwd)/bin:\$PATH\""
+	echo "to run them by name: export PATH=\"$prefix/bin:\$PATH\""
 fi
