@@ -6,12 +6,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"gputrack/internal/cli"
+	"gputrack/internal/duration"
 	"gputrack/internal/gpu/driver"
 )
 
 // flags is the command line as it was typed.
 type flags struct {
-	interval, poll, duration, rotate duration
+	interval, poll, duration, rotate duration.Flag
 
 	names []string
 	user  string
@@ -34,7 +35,7 @@ func newCommand(f *flags) *cli.Command {
 	set := pflag.NewFlagSet("tracker", pflag.ContinueOnError)
 	// What follows the command's name is the command's, with or without "--".
 	set.SetInterspersed(false)
-	f.interval, f.poll = duration(time.Minute), duration(time.Second)
+	f.interval, f.poll = duration.Flag(time.Minute), duration.Flag(time.Second)
 	set.VarP(&f.interval, "interval", "i", "time between rows, at least 10ms; a bare number is seconds")
 	set.Var(&f.poll, "poll", "time between looks at the GPUs; a row sums them up")
 	set.StringArrayVarP(&f.names, "name", "n", nil, "track processes whose name matches this `regexp`; repeatable")

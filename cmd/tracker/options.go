@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"gputrack/internal/cli"
+	"gputrack/internal/duration"
 	"gputrack/internal/job"
 	"gputrack/internal/logfile"
 	"gputrack/internal/metric"
@@ -18,9 +19,9 @@ import (
 )
 
 const (
-	minInterval = duration(10 * time.Millisecond)
+	minInterval = duration.Flag(10 * time.Millisecond)
 	// The driver's power buffer holds about 2.4 s.
-	maxPollWithBuffers = duration(time.Second)
+	maxPollWithBuffers = duration.Flag(time.Second)
 )
 
 // options is the flags, checked and completed from the environment.
@@ -38,7 +39,7 @@ func newOptions(f flags, set *pflag.FlagSet) (*options, error) {
 	if err := o.validate(set); err != nil {
 		return nil, err
 	}
-	o.interval = duration(time.Duration(o.interval).Round(time.Microsecond))
+	o.interval = duration.Flag(time.Duration(o.interval).Round(time.Microsecond))
 	o.poll = min(o.poll, o.interval)
 	if o.buffers {
 		o.poll = min(o.poll, maxPollWithBuffers)

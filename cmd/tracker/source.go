@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"gputrack/internal/duration"
 	"gputrack/internal/gpu"
 	"gputrack/internal/gpu/driver"
 	"gputrack/internal/gpu/sim"
@@ -46,7 +47,7 @@ func openSource(o *options, table *proc.Table) (*source, error) {
 }
 
 // liveSimulation is the length of the simulated job when no duration is given.
-const liveSimulation = duration(10 * time.Minute)
+const liveSimulation = duration.Flag(10 * time.Minute)
 
 func simulatedSource(o *options) *source {
 	c := sim.Config{

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"gputrack/internal/record"
+	"gputrack/internal/words"
 )
 
 // summarize words the totals for the end of a wrapped command.
@@ -62,15 +63,10 @@ func energy(devices []record.DeviceTotals) string {
 			measured++
 		}
 	}
-	text := fmt.Sprintf("%.3f Wh", wattHours)
-	switch {
-	case measured == 0:
+	if measured == 0 {
 		return "unknown, as neither power nor the energy counter could be read"
-	case wattHours >= 1000:
-		text = fmt.Sprintf("%.2f kWh", wattHours/1000)
-	case wattHours >= 10:
-		text = fmt.Sprintf("%.1f Wh", wattHours)
 	}
+	text := words.Energy(wattHours)
 	if measured < len(boards) {
 		text += fmt.Sprintf(" on the %d of %d GPUs that report it", measured, len(boards))
 	}

@@ -13,6 +13,7 @@ import (
 	"gputrack/internal/proc"
 	"gputrack/internal/record"
 	"gputrack/internal/supervise"
+	"gputrack/internal/words"
 )
 
 // recording wires one run together.
@@ -165,12 +166,8 @@ func (r *recording) plan() string {
 }
 
 func countGPUs(n int, simulated bool) string {
-	noun := "GPU"
 	if simulated {
-		noun = "simulated GPU"
+		return words.Count(n, "simulated GPU")
 	}
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
+	return words.Count(n, "GPU")
 }

@@ -2,9 +2,11 @@
 package duration
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -34,3 +36,34 @@ func Parse(text string) (time.Duration, error) {
 	}
 	return d + time.Duration(days*float64(day)), nil
 }
+
+// Flag is a length above zero as the value of a flag.
+type Flag time.Duration
+
+// Set implements pflag.Value.
+func (f *Flag) Set(text string) error {
+	d, err := Parse(text)
+	if err != nil || d == 0 {
+		return errors.New("want a time above zero, such as 30, 250ms, 5m, 36h or 2d12h")
+	}
+	*f = Flag(d)
+	return nil
+}
+
+// String leaves out the zero units that time.Duration would print.
+func (f Flag) String() string {
+	if f == 0 {
+		return "0"
+	}
+	text := time.Duration(f).String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
+}
+
+// Type implements pflag.Value.
+func (*Flag) Type() string { return "time" }

@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/csv"
-	"flag"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,13 +19,8 @@ import (
 	"gputrack/internal/gpu"
 	"gputrack/internal/metric"
 	"gputrack/internal/proc"
+	"gputrack/internal/seeded"
 )
-
-func TestMain(m *testing.M) {
-	flag.Set("rapid.seed", "1")
-	flag.Set("rapid.nofailfile", "true")
-	os.Exit(m.Run())
-}
 
 var epoch = time.Unix(1_800_000_000, 0)
 
@@ -117,7 +110,7 @@ func TestRowsSumUpExactlyTheirPolls(t *testing.T) {
 		}
 		return polls
 	})
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		polls := slices.Concat(rapid.SliceOfN(stretch, 2, 8).Draw(t, "stretches")...)
 		g := newRig(time.Duration(rapid.IntRange(1, 20).Draw(t, "interval"))*time.Second, time.Duration(len(polls)-1)*time.Second)
 		g.read = func(i int, _ time.Time, r *gpu.Reading) {
@@ -174,7 +167,7 @@ func TestRowsSumUpExactlyTheirPolls(t *testing.T) {
 }
 
 func TestGridCutsEachIntervalEvenly(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		interval := time.Duration(rapid.Int64Range(1e4, 1e13).Draw(t, "interval")) * time.Microsecond
 		poll := time.Duration(rapid.Int64Range(1e4, interval.Microseconds()).Draw(t, "poll")) * time.Microsecond
 		now := time.UnixMicro(rapid.Int64Range(1e15, 4e15).Draw(t, "now"))
