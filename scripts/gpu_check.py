@@ -61,7 +61,7 @@ class Watcher:
         """Returns the CPU seconds that it used."""
         self.process.send_signal(signal.SIGINT)
         _, _, usage = os.wait4(self.process.pid, 0)
-        return usage.ru_utime + usage.ru_stime
+        return float(usage.ru_utime + usage.ru_stime)
 
     def samples(self, start: float, end: float) -> List[Sample]:
         lines = re.findall(r"^(\S+ \S+), ([\d.]+)\n", self.log.read_text(), re.MULTILINE)

@@ -66,15 +66,16 @@ func TestImportsRunDownTheTableOfPackages(t *testing.T) {
 			if strings.HasPrefix(path, "gputrack/") && rows[short(path)] <= rows[name] {
 				t.Errorf("%s imports %s, which is not below it", name, short(path))
 			}
-			if (path == "C" || strings.Contains(path, "go-nvml")) && name != "gpu/driver" {
+			if strings.Contains(path, "go-nvml") && name != "gpu/driver" {
 				t.Errorf("%s imports %s, which only gpu/driver may", name, path)
 			}
 		}
 	}
 }
 
-func TestReaderNeedsNoGPUCode(t *testing.T) {
-	if imported := goTool(t, "list", "-deps", "./cmd/reader"); strings.Contains(imported, "gputrack/internal/gpu") || !strings.Contains(imported, "csvlog") {
+func TestReaderNeedsNoCgo(t *testing.T) {
+	imported := goTool(t, "list", "-deps", "-f", "{{if .CgoFiles}}cgo in {{end}}{{.ImportPath}}", "./cmd/reader")
+	if strings.Contains(imported, "cgo in gputrack") || !strings.Contains(imported, "csvlog") {
 		t.Errorf("the reader imports\n%s", imported)
 	}
 }

@@ -46,7 +46,7 @@ func newCommand(f *flags) *cli.Command {
 	set.StringVarP(&f.output, "output", "o", ".", "`path` of a directory, of a new file ending in .csv, or - for stdout")
 	set.VarP(&f.duration, "duration", "d", "stop after this long, such as 90s, 36h or 14d")
 	set.Var(&f.rotate, "rotate", "begin a new file after this long")
-	set.StringSliceVarP(&f.metrics, "metrics", "m", nil, "`list` of extra metrics, or the groups pcie, nvlink, profile, all")
+	set.StringSliceVarP(&f.metrics, "metrics", "m", nil, "`list` of extra metrics, or of the groups: pcie, nvlink, profile, all")
 	set.BoolVar(&f.buffers, "buffers", false, "also log the driver's own samples (power every 20 ms or so)")
 	set.BoolVar(&f.network, "network", false, "also log the bytes through each network port")
 	set.StringVar(&f.mark, "mark", "", "tell your running trackers that the phase `NAME` begins")

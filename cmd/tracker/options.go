@@ -68,6 +68,8 @@ func (o *options) validate(set *pflag.FlagSet) error {
 		return cli.Usagef("--rotate %v is shorter than the interval of %v", o.rotate, o.interval)
 	case o.output == "":
 		return cli.Usagef("--output is empty")
+	case o.output != logfile.Stdout && strings.HasPrefix(o.output, "-"):
+		return cli.Usagef("--output needs a path, but %s follows it", o.output)
 	case o.output == logfile.Stdout && (o.rotate != 0 || o.buffers || o.network):
 		return cli.Usagef("--rotate, --buffers and --network write further files, so they cannot go with -o -")
 	case set.Changed("pid") && o.pid <= 0:
@@ -90,7 +92,7 @@ func (o *options) makeFilter() error {
 	for _, name := range o.names {
 		re, err := regexp.Compile(name)
 		if err != nil {
-			return cli.Usagef("--name: %w", err)
+			return cli.Usagef("--name takes a regular expression, not a wildcard: %w", err)
 		}
 		o.filter.Names = append(o.filter.Names, re)
 	}

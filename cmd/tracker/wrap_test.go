@@ -66,6 +66,32 @@ func TestSignalsArePassedOn(t *testing.T) {
 }
 
 // Slurm signals all processes of a job, the recorder too.
+func TestCommandInheritsIgnoredSignals(t *testing.T) {
+	n := newNode(t)
+	n.play("gpu")
+	const show = "grep SigIgn /proc/self/status"
+	shell := n.command("sh", "-c", "trap '' USR1 TERM PIPE; "+show+"; tracker -q -- "+show+"; trap - USR1 TERM PIPE; "+show+"; tracker -q -- "+show).start()
+	shell.wantExit(0)
+	if masks := strings.Split(shell.stdout.String(), "\n"); len(masks) != 5 || masks[0] != masks[1] || masks[2] != masks[3] || masks[0] == masks[2] {
+		t.Errorf("without and with the tracker, twice: %q", masks)
+	}
+}
+
+func TestDeletedLogIsReported(t *testing.T) {
+	n := newNode(t)
+	n.play("gpu")
+	tracker, _ := n.wrap("rm log.csv")
+	tracker.wantExit(0)
+	tracker.wantSaid(1, "log.csv has been deleted")
+}
+
+func TestLastMarkDoesNotNameTheNextCommand(t *testing.T) {
+	n := newNode(t)
+	n.play("gpu")
+	n.command("sh", "-c", `export SLURM_JOB_ID=7; tracker -o first.csv -- sh -c 'echo output >>"$GPUTRACK_MARKS"'; tracker -o log.csv -- true`).start().wantExit(0)
+	n.wantDistinct(n.log(), "phase", "")
+}
+
 func TestRecordingOutlastsACancellation(t *testing.T) {
 	n := newNode(t)
 	n.play("gpu")

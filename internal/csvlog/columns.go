@@ -108,6 +108,7 @@ const (
 	EventStop      = "stop"
 	EventMark      = "mark"
 	EventSimulated = "simulated"
+	EventClockStep = "clock_step"
 	EventGPULost   = "gpu_lost"
 	EventXidPrefix = "xid:"
 )

@@ -14,14 +14,16 @@ const day = 24 * time.Hour
 
 var (
 	bareNumber = regexp.MustCompile(`^\d*\.?\d+$`)
+	slurmTime  = regexp.MustCompile(`^(?:(\d{1,5})-)?(\d+):(\d\d):(\d\d)$`)
 	daysFirst  = regexp.MustCompile(`^(\d{0,4}\.?\d{1,4})d(.*)$`)
 )
 
-// Parse reads what time.ParseDuration does, days as in 2d12h, and a bare
-// number of seconds. A length is never negative.
+// Parse reads what time.ParseDuration does, 5min, days as in 2d12h, Slurm's
+// 1-12:00:00, and a bare number of seconds. A length is never negative.
 func Parse(text string) (time.Duration, error) {
-	rest, days := text, 0.0
-	if m := daysFirst.FindStringSubmatch(text); m != nil {
+	rest, days := strings.ReplaceAll(text, "min", "m"), 0.0
+	rest = slurmTime.ReplaceAllString(rest, "0${1}d${2}h${3}m${4}s")
+	if m := daysFirst.FindStringSubmatch(rest); m != nil {
 		days, _ = strconv.ParseFloat(m[1], 64)
 		if rest = m[2]; rest == "" {
 			rest = "0"

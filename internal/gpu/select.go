@@ -14,9 +14,9 @@ func Choose(devices []Device, names []string) ([]Device, error) {
 		if !slices.ContainsFunc(devices, func(d Device) bool { return d.Info().called(name) }) {
 			var have []string
 			for _, d := range devices {
-				have = append(have, fmt.Sprintf("%d (%.12s)", d.Info().Index, d.Info().UUID))
+				have = append(have, fmt.Sprintf("%d = %.12s", d.Info().Index, d.Info().UUID))
 			}
-			return nil, fmt.Errorf("no accessible GPU matches %q; there are %s", name, strings.Join(slices.Compact(have), ", "))
+			return nil, fmt.Errorf("no accessible GPU matches %q; the GPUs here are %s", name, strings.Join(slices.Compact(have), ", "))
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(devices), func(d Device) bool {

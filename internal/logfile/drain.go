@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"syscall"
 	"time"
@@ -119,6 +120,9 @@ func (l *Log) drainStream(p *part, stream int, syncNow bool) error {
 	l.settle(stream, f)
 	l.mu.Unlock()
 	if syncNow || f.written >= syncBytes {
+		if f.newlyDeleted() {
+			l.warn(fmt.Sprintf("%s has been deleted, so its rows are lost unless /proc/%d/fd/%d is copied before the tracker ends", f.Name(), os.Getpid(), f.Fd()))
+		}
 		return f.sync()
 	}
 	return nil

@@ -10,10 +10,11 @@ import (
 // network file system reports a full quota only when it is synced.
 type file struct {
 	*os.File
-	stream  bool    // standard output: it can be neither synced nor cut back
-	synced  int64   // the length known to be on the disk
-	pending []byte  // the whole rows that follow
-	written int     // how much of pending the system has taken
+	stream  bool   // standard output: it can be neither synced nor cut back
+	synced  int64  // the length known to be on the disk
+	pending []byte // the whole rows that follow
+	written int    // how much of pending the system has taken
+	deleted bool
 	taken   backlog // the rows in pending that still count as waiting
 }
 
@@ -36,6 +37,16 @@ func (f *file) write() error {
 	}
 	f.written = len(f.pending)
 	return nil
+}
+
+// newlyDeleted reports once that the file has lost its name, as when a job script cleans up.
+func (f *file) newlyDeleted() bool {
+	if f.stream || f.deleted {
+		return false
+	}
+	info, err := f.Stat()
+	f.deleted = err == nil && info.Sys().(*syscall.Stat_t).Nlink == 0
+	return f.deleted
 }
 
 func (f *file) sync() error {

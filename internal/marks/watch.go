@@ -88,8 +88,15 @@ func (w *Watcher) Run(deliver func(phases []string)) {
 	}
 }
 
-// Close ends Run.
-func (w *Watcher) Close() { w.events.Close() }
+// Close ends Run. It backdates the files, so that the next tracker does not
+// take this one's last mark for its own first.
+func (w *Watcher) Close() {
+	w.events.Close()
+	past := time.Now().Add(-Grace)
+	for _, f := range w.followers {
+		os.Chtimes(f.path, past, past)
+	}
+}
 
 type follower struct {
 	path     string

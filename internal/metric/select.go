@@ -1,6 +1,7 @@
 package metric
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +15,8 @@ const (
 	Power       = "power_usage"
 	Utilization = "utilization_gpu"
 )
+
+var everydayNames = map[string]string{"memory": Memory, "mem": Memory, "power": Power, "pow": Power, "util": Utilization}
 
 var groups = map[string]func(Metric) bool{
 	"all":     func(Metric) bool { return true },
@@ -33,6 +36,7 @@ func Select(names []string) (Selection, error) {
 	s := Selection{Asked: map[string]bool{}}
 	for _, name := range names {
 		name = strings.ToLower(strings.TrimSpace(name))
+		name = cmp.Or(everydayNames[name], name)
 		m, found := Find(name)
 		switch {
 		case found:

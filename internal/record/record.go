@@ -61,7 +61,6 @@ const (
 const (
 	EventSignal       = "signal"
 	eventGap          = "gap"
-	eventClockStep    = "clock_step"
 	eventGPUBack      = "gpu_back"
 	eventUnavailable  = "unavailable"
 	eventEnergyReset  = "energy_reset"

@@ -132,7 +132,7 @@ func (s *series) add(p *poll, t *tick) {
 	case !s.unbroken:
 	case t.stepped != 0:
 		s.breakOff()
-		s.remarks.add(eventClockStep, fmt.Sprintf("the clock stepped by %v", t.stepped.Round(time.Millisecond)))
+		s.remarks.add(csvlog.EventClockStep, fmt.Sprintf("the clock stepped by %v", t.stepped.Round(time.Millisecond)))
 	case pause > s.r.gapLimit:
 		s.breakOff()
 		s.remarks.add(eventGap, fmt.Sprintf("no poll for %v: the tracker was stopped or the driver did not answer", pause.Round(time.Millisecond)))

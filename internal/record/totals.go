@@ -62,7 +62,7 @@ func (m *meter) add(rows *csvlog.SpanRows) (reset bool) {
 		return false
 	}
 	rise := rows.EnergyJ - m.counterJ
-	if rise >= 0 {
+	if rise >= 0 && rows.Length > 0 { // a span without length follows a gap, which does not count
 		m.integratedJ, m.known = rise, true
 	}
 	m.settledJ += m.integratedJ

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -46,7 +47,12 @@ func Run(c Config) int {
 	if err != nil && !errors.Is(err, exec.ErrDot) {
 		return cannotRun(c, err)
 	}
-	s := &supervisor{Config: c, signals: catchSignals(), exits: make(chan exit)}
+	s := &supervisor{Config: c, signals: make(chan os.Signal, 16), exits: make(chan exit)}
+	s.catchSignals()
+	// The command inherits an ignored signal only if we ignore it as it starts.
+	for _, sig := range ignoredAtStart() {
+		signal.Ignore(sig)
+	}
 	// Orphans come to us instead of init, and so remain descendants.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		c.Warn(fmt.Sprintf("processes whose parent has ended will not be tracked: %v", err))
@@ -55,6 +61,7 @@ func Run(c Config) int {
 		return status
 	}
 	pid, err := start(path, c.Command, c.Env)
+	s.catchSignals() // it may set a handler of its own for what it inherits as ignored
 	go reap(s.exits)
 	if err != nil {
 		s.stopRecorder("the command could not be run")
@@ -63,6 +70,10 @@ func Run(c Config) int {
 	ended := s.await(pid)
 	s.stopRecorder("the command " + describe(ended))
 	if ended.Signaled() {
+		// The shell, which sees only our status, no longer says "Segmentation fault".
+		if sig := ended.Signal(); sig != syscall.SIGINT && sig != syscall.SIGPIPE && !s.cancelled {
+			c.Warn("the command " + describe(ended))
+		}
 		return 128 + int(ended.Signal())
 	}
 	return ended.ExitStatus()
@@ -76,7 +87,13 @@ func cannotRun(c Config, err error) int {
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)
 	}
-	c.Warn(fmt.Sprintf("cannot run %s: %v", c.Command[0], err))
+	hint := ""
+	if _, statErr := os.Stat(c.Command[0]); statErr == nil && errors.Is(err, fs.ErrNotExist) {
+		hint = "; the file is there, so check the interpreter in its first line, and for Windows line ends"
+	} else if name := c.Command[0]; slices.Contains([]string{"mark", "check", "help", "version"}, name) {
+		hint = "; did you mean --" + name + "?"
+	}
+	c.Warn(fmt.Sprintf("cannot run %s: %v%s", c.Command[0], err, hint))
 	return status
 }
 
@@ -93,7 +110,7 @@ func start(path string, args, env []string) (pid int, err error) {
 
 type supervisor struct {
 	Config
-	signals   <-chan os.Signal
+	signals   chan os.Signal
 	exits     chan exit
 	recorder  *recorder // nil if none runs
 	cancelled bool
@@ -136,17 +153,14 @@ func (s *supervisor) await(command int) syscall.WaitStatus {
 	}
 }
 
-func catchSignals() <-chan os.Signal {
-	signals := make(chan os.Signal, 16)
-	for _, sig := range []os.Signal{syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGINT, syscall.SIGQUIT} {
-		// What nohup or a shell has us ignore, the command inherits only if we go on ignoring it.
-		if !signal.Ignored(sig) {
-			signal.Notify(signals, sig)
-		}
-	}
-	// Caught rather than ignored, for the same reason: a closed stderr must not end us.
+var forwarded = []os.Signal{
+	syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGALRM, syscall.SIGXCPU,
+}
+
+func (s *supervisor) catchSignals() {
+	signal.Notify(s.signals, forwarded...)
+	// Caught rather than ignored, which the command would inherit: a closed stderr must not end us.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	return signals
 }
 
 // fromTerminal reports whether the signal is one that the terminal sends to

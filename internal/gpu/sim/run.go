@@ -61,12 +61,12 @@ func (s script) at(gpu int, t float64) moment {
 	base := 38000 + 256*float64(gpu*7%9)
 	m := moment{running: true}
 	switch {
-	case t < s.setup:
+	case t <= s.setup:
 		loaded := min(1, (t-launch)/(0.3*s.setup))
 		m.memoryMiB, m.load = 520+math.Floor(loaded*8)/8*(base-520), 0.12
-	case t < s.production:
+	case t <= s.production:
 		m.memoryMiB, m.load = base, 0.8
-	case t < s.analysis:
+	case t <= s.analysis:
 		m.memoryMiB, m.load = base+9216, 0.92
 		if math.Mod(t-s.production, s.checkpointEvery) > s.checkpointEvery-s.checkpointTime {
 			m.memoryMiB, m.load = m.memoryMiB+2048, 0.06
