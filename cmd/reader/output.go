@@ -67,11 +67,17 @@ func (j *job) deliver(r *report.Report, stdout, stderr io.Writer) error {
 
 // plots lists the figures to draw, and adds a warning for each that was asked for and cannot be.
 func (j *job) plots(r *report.Report) (outputs []output) {
-	if j.noPlots || !r.Start.Known() {
+	if !r.Start.Known() {
 		return nil
 	}
 	stem := j.stem(r.Logs)
 	for _, q := range j.quantities {
+		if j.noPlots {
+			if !q.Optional && !r.Has(q) {
+				r.Warnings = append(r.Warnings, fmt.Sprintf("the rows that were read have no value for %s", q.Name))
+			}
+			continue
+		}
 		figure, err := r.Figure(q)
 		if err != nil {
 			if !q.Optional {

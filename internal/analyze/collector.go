@@ -2,7 +2,6 @@ package analyze
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"gputrack/internal/csvlog"
@@ -94,98 +93,6 @@ func (c *collector) observe(rows []csvlog.Record) error {
 		return nil
 	}
 	return c.decide(rows)
-}
-
-// decide works out what an observation counts for, if anything.
-func (c *collector) decide(rows []csvlog.Record) error {
-	first, last := &rows[0], &rows[len(rows)-1]
-	if c.assumedZone == csvlog.NoZone && first.Offset != csvlog.NoZone {
-		// The survey of first rows found no zone, so this one is in mid-file.
-		c.assumedZone = first.Offset
-		c.warnings.once("%s has times without a zone before times with one; the former are taken as UTC", c.logName)
-	}
-	at := c.instantOf(first.Time, first.Offset)
-	if at.Known() {
-		c.logExtent.include(at.Micros, at.Micros+last.Time-first.Time, at.Offset)
-	}
-	if first.AfterHeader {
-		c.headers++
-	}
-	to := &c.targets[first.Labels.Slot]
-	t := to.track
-	if t == nil {
-		return nil
-	}
-	t.endStreak(c)
-	if t.header != c.headers || first.Labels.Events != nil {
-		t.noteBoundary(c, first.Labels)
-	}
-	t.observations++
-
-	r := &c.reading
-	r.Interval = stats.Interval{From: at.Micros, To: at.Micros}
-	var span stats.Span
-	if to.spans {
-		r.readSpan(rows, to.scope)
-		r.From -= microsOf(first.Value(csvlog.Span))
-		span = stats.Span{Interval: r.Interval, Watts: r.power.mean, Counter: first.Value(csvlog.EnergyCounter), InUse: r.inUse}
-	} else {
-		r.readPoint(rows, to.scope)
-	}
-	if to.share == nil || !c.inWindow(r.Interval, at.Offset) {
-		c.passOver(t, span, first, at)
-		return nil
-	}
-	fresh := 1.0
-	if at.Known() {
-		if fresh = t.ledger.Fresh(r.Interval); fresh == 0 {
-			t.noteDuplicate(c, rows)
-			return nil
-		}
-		c.covered.include(r.From, at.Micros+last.Time-first.Time, at.Offset)
-	}
-	c.accepted = true
-	if err := c.noteLabels(t, to.share, rows, r.Interval); err != nil {
-		return &csvlog.Problem{Line: first.Line, Cause: err}
-	}
-	switch {
-	case r.polls == 0:
-		t.ledger.Missed(at.Micros)
-		return nil
-	case to.spans:
-		t.ledger.AddSpan(&to.share.Usage, span)
-		if t.Board != "" {
-			c.addToBoard(t, to.share, span)
-		}
-		if fresh < 1 {
-			r.polls = math.Round(r.polls * fresh)
-		}
-	case at.Known():
-		t.ledger.AddPoint(stats.Point{Usage: &to.share.Usage, Time: at.Micros, Watts: r.power.mean, InUse: r.inUse})
-	}
-	if r.polls > 0 {
-		t.add(c, to, rows, r)
-	}
-	if len(rows) == 1 && at.Known() {
-		t.startStreak(c, to, first, r)
-	}
-	return nil
-}
-
-// passOver takes what a span outside the selection still tells: where the
-// energy counter stood, and any fault that falls inside the window.
-func (c *collector) passOver(t *track, span stats.Span, first *csvlog.Record, at Instant) {
-	if !first.Labels.Layout.Spans {
-		return
-	}
-	t.ledger.Pass(span)
-	if t.Board != "" {
-		c.passOverBoard(t, span)
-	}
-	if c.inWindow(stats.Interval{From: at.Micros, To: at.Micros}, at.Offset) && len(c.request.Phases) == 0 {
-		c.seen.spanCutByWindow = true
-		t.noteFaults(first.Labels, at.Micros)
-	}
 }
 
 // resolve finds the target for labels that are new to the collector.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"gputrack/internal/stats"
 	"gputrack/internal/words"
 )
 
@@ -84,6 +85,9 @@ func (c *collector) explain(r *Result, tracks []*track) {
 			c.warnings.add("no time", "%s has no date and time, so there is no window, energy or plot for it; add timestamp to nvidia-smi's query, or -o DT to dmon or pmon", log.Name)
 		}
 	}
+	if log := c.logs[0]; len(c.logs) == 1 && log.First == log.Last && slices.ContainsFunc(tracks, func(t *track) bool { return t.SeesProcesses }) {
+		c.warnings.once("%s has only its first rows so far; a running tracker adds the next within its interval", log.Name)
+	}
 	if r.Scope == MixedScope {
 		c.warnings.once("some logs are of processes and some of whole GPUs, so their memory is not the same quantity; choose one with --scope")
 	}
@@ -98,24 +102,31 @@ func (c *collector) explain(r *Result, tracks []*track) {
 	}, "the memory of %s is unknown: the log has no reading of it")
 	warn(func(t *track) bool { return t.Polls > 0 && t.Power.Count() == 0 },
 		"the power of %s is unknown: the log has no reading of it")
-	warn(func(t *track) bool { return t.Memory.Count() > 0 && t.Memory.Count() < 0.99*t.Polls },
+	warn(func(t *track) bool { return t.Memory.Count() > 0 && t.Memory.Count() < stats.Complete*t.Polls },
 		"some polls of %s have no reading of memory; its figures are of the others")
-	warn(func(t *track) bool { share := t.Usage.EnergyShare(); return share > 0 && share < 0.99 },
+	warn(func(t *track) bool { share := t.Usage.EnergyShare(); return share > 0 && share < stats.Complete },
 		"some polls of %s have no reading of power; its energy leaves that time out")
 	warn(func(t *track) bool { return t.Memory.Count() > 1 && math.IsNaN(t.Memory.Std()) },
 		"the log lacks the spread of memory within the spans of %s, so its mean is of their last polls and its std is unknown")
-	warn(func(t *track) bool { return t.HasProcessRows && t.Usage.UseShare() < 0.99 },
-		"the processes on %s could not always be listed (the log's note says why); that time does not count as in use")
+	warn(func(t *track) bool { return t.longestSpan.length > 0 && t.Usage.UseShare() < stats.Complete },
+		"the processes on %s could not always be listed (the log's note says why), so its time in use is unknown")
+	warn(func(t *track) bool { return t.longestSpan.length == 0 && t.Usage.UseShare() < stats.Complete },
+		"the utilisation of %s is missing, so its time in use is unknown")
+	warn(func(t *track) bool { return t.repeatedRows },
+		"some spans of %s stand twice in one log, as after a sort or a merge; each counts once")
 	warn(func(t *track) bool { return t.Shared && t.Polls > 0 && t.Scope == Tracked },
 		"processes that are not tracked also ran on %s; power, energy and utilisation include theirs")
 	warn(func(t *track) bool { return t.ledger.StepsBack() > 0 && !t.ledger.Shuffled() },
-		"the clock steps back in the rows of %s, as at the end of daylight saving; every row counts, but the plots draw the repeated time once")
+		"the clock steps back in the rows of %s, as at the end of daylight saving or in logs that were joined; every row counts, even one that is there twice")
 	warn(func(t *track) bool { return t.ledger.Shuffled() },
 		"the rows of %s are out of time order, so hours and energy are unknown; sort the log by time to get them")
 	if slices.ContainsFunc(tracks, func(t *track) bool { return t.Board != "" }) {
 		c.warnings.once("the power and energy of a MIG instance are its whole board's; totals count each board once")
 	}
 	c.compareEnergyMethods(tracks)
+	for _, t := range tracks {
+		t.warnOfUnseenPeak(c.warnings)
+	}
 	if r.By != ByGPU && !slices.ContainsFunc(r.Groups, func(g Group) bool { return g.Name != "" }) {
 		c.warnings.once("the log names no %s to group by", strings.ToLower(string(r.By)))
 	}

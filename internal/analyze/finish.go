@@ -79,7 +79,7 @@ func (t *track) close(severalLogs bool) {
 			t.PowerSamples = nil
 		}
 	}
-	t.EverOccupied = t.Shared || len(t.pids) > 0
+	t.EverOccupied = t.EverOccupied || t.Shared || len(t.pids) > 0
 	t.Throttling.ByReason = map[csvlog.Throttle]float64{}
 	for bit, polls := range t.byReason {
 		if polls > 0 {
@@ -95,16 +95,20 @@ func (t *track) close(severalLogs bool) {
 	}
 }
 
-// sampling takes a log's longest span for its interval, since events only shorten spans.
+// sampling takes a log's longest span, if it recurs, for its interval, since events only shorten spans.
 func (t *track) sampling() Sampling {
-	rounded := func(micros float64) int64 {
-		unit := math.Pow10(max(0, int(math.Log10(micros+1))-1))
+	rounded := func(micros float64, digits int) int64 {
+		unit := math.Pow10(max(0, int(math.Log10(micros+1))+1-digits))
 		return int64(math.Round(micros/unit) * unit)
 	}
-	if span := t.longestSpan; span.length > 0 {
-		return Sampling{t.source, rounded(float64(span.length) / span.polls), span.length / 1000 * 1000}
+	switch span := t.longestSpan; {
+	case span.length == 0:
+		return Sampling{Source: t.source, Poll: rounded(float64(t.ledger.Step()), 2)}
+	case span.recurs:
+		return Sampling{t.source, rounded(float64(span.length)/span.polls, 2), span.length}
+	default: // the run was too short to show its interval
+		return Sampling{Source: t.source, Poll: rounded(float64(span.length)/span.polls, 1)}
 	}
-	return Sampling{Source: t.source, Poll: rounded(float64(t.ledger.Step()))}
 }
 
 func (s Sampling) like(other Sampling) bool {

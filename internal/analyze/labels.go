@@ -35,11 +35,9 @@ func (c *collector) noteLabels(t *track, s *share, rows []csvlog.Record, when st
 		if l.PID != csvlog.NoPID && len(t.pids) < maxPIDs && !slices.Contains(t.pids, l.PID) {
 			t.pids = append(t.pids, l.PID)
 		}
-		if c.request.By == ByProcess && t.processes.admit(l, when.From) {
-			if err := c.countGroup(); err != nil {
-				return err
-			}
-		}
+	}
+	if err := c.admitProcesses(t, rows, when.From); err != nil {
+		return err
 	}
 	l := rows[0].Labels
 	if l.Events != nil {
@@ -64,34 +62,22 @@ func (c *collector) noteLabels(t *track, s *share, rows []csvlog.Record, when st
 	return nil
 }
 
-// noteDuplicate warns if rows that an earlier log has covered hold a process that it lacks.
-func (t *track) noteDuplicate(c *collector, rows []csvlog.Record) {
-	if t.warnedInLog == len(c.logs) || len(t.pids) == maxPIDs {
-		return
-	}
-	for i := range rows {
-		if pid := rows[i].Labels.PID; pid != csvlog.NoPID && !slices.Contains(t.pids, pid) {
-			t.warnedInLog = len(c.logs)
-			c.warnings.add("overlap", "%s watched %s at the same time as an earlier log but holds a different process (PID %d); only the earlier log counts for that time, so read this one alone to see it",
-				c.logName, t.ID, pid)
-			return
+func (t *track) noteFaults(l *csvlog.Labels, at int64) {
+	for _, event := range l.Events {
+		if event == csvlog.EventGPULost || strings.HasPrefix(event, csvlog.EventXidPrefix) {
+			t.noteFault(event, at)
 		}
 	}
 }
 
-func (t *track) noteFaults(l *csvlog.Labels, at int64) {
-	for _, event := range l.Events {
-		if event != csvlog.EventGPULost && !strings.HasPrefix(event, csvlog.EventXidPrefix) {
-			continue
+func (t *track) noteFault(event string, at int64) {
+	when := stats.Interval{From: at, To: at}
+	if i := slices.IndexFunc(t.Faults, func(f Fault) bool { return f.Event == event }); i >= 0 {
+		if f := &t.Faults[i]; at > f.When.To || at < f.When.From { // not another log's copy of it
+			f.Count, f.When = f.Count+1, f.When.Hull(when)
 		}
-		when := stats.Interval{From: at, To: at}
-		if i := slices.IndexFunc(t.Faults, func(f Fault) bool { return f.Event == event }); i >= 0 {
-			if f := &t.Faults[i]; at > f.When.To || at < f.When.From { // not another log's copy of it
-				f.Count, f.When = f.Count+1, f.When.Hull(when)
-			}
-		} else if len(t.Faults) < maxNames {
-			t.Faults = append(t.Faults, Fault{Event: event, Count: 1, When: when})
-		}
+	} else if len(t.Faults) < maxNames {
+		t.Faults = append(t.Faults, Fault{Event: event, Count: 1, When: when})
 	}
 }
 

@@ -17,26 +17,29 @@ type processKey struct {
 // processTable is the processes of one GPU. Power is the whole GPU's, so they have none.
 type processTable map[processKey]*Group
 
-// admit reports whether the row's process is a new one.
-func (table *processTable) admit(l *csvlog.Labels, start int64) bool {
-	key := processKey{l.PID, l.Process}
-	if l.PID == csvlog.NoPID || (*table)[key] != nil {
-		return false
+// admitProcesses gives each new process a row, if rows are by process.
+func (c *collector) admitProcesses(t *track, rows []csvlog.Record, start int64) error {
+	for i := 0; c.request.By == ByProcess && i < len(rows); i++ {
+		l := rows[i].Labels
+		if key := (processKey{l.PID, l.Process}); l.PID != csvlog.NoPID && t.processes[key] == nil {
+			t.processes[key] = &Group{PID: l.PID, Process: l.Process, User: l.User, Hours: math.NaN(), start: start, end: csvlog.NoTime}
+			if err := c.countGroup(); err != nil {
+				return err
+			}
+		}
 	}
-	if *table == nil {
-		*table = processTable{}
-	}
-	(*table)[key] = &Group{PID: l.PID, Process: l.Process, User: l.User, Hours: math.NaN(), start: start}
-	return true
+	return nil
 }
 
-func (table processTable) add(rows []csvlog.Record, r *reading, metrics []metric.Metric) {
+// add takes a duplicate's rows only for time in which their process has not been seen.
+func (table processTable) add(rows []csvlog.Record, r *reading, metrics []metric.Metric, duplicate bool) {
 	for i := range rows {
 		row := &rows[i]
 		process := table[processKey{row.Labels.PID, row.Labels.Process}]
-		if process == nil {
+		if process == nil || duplicate && (r.From < process.end || r.To == process.end) {
 			continue
 		}
+		process.end = max(process.end, r.To)
 		polls, memory := 1.0, single(row.Value(csvlog.ProcessMemory))
 		if row.Labels.Layout.Spans {
 			// r.polls is less than the row's where an earlier log has covered part of the span.

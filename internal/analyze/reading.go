@@ -70,6 +70,11 @@ type reading struct {
 	inUse         float64 // 1, 0 or NaN
 	memory, power level
 	util          float64
+	counter       float64 // of a span, in joules
+}
+
+func (r *reading) span() stats.Span {
+	return stats.Span{Interval: r.Interval, Watts: r.power.mean, Counter: r.counter, InUse: r.inUse}
 }
 
 // readPoint fills in an observation of a log without spans.
@@ -98,6 +103,7 @@ func (r *reading) readPoint(rows []csvlog.Record, scope Scope) {
 // readSpan fills in an observation of format 1.
 func (r *reading) readSpan(rows []csvlog.Record, scope Scope) {
 	row := &rows[0]
+	r.From, r.counter = r.To-microsOf(row.Value(csvlog.Span)), row.Value(csvlog.EnergyCounter)
 	hasProcess := row.Labels.PID != csvlog.NoPID || row.Value(csvlog.TrackedMean) >= 0
 	r.polls, r.util = orElse(row.Value(csvlog.Polls), 0), orElse(row.Value(csvlog.UtilMean), row.Value(csvlog.Util))
 	r.power = levelOf(row.Value(csvlog.Power), row.Value(csvlog.PowerMin), row.Value(csvlog.PowerMean), row.Value(csvlog.PowerStd), row.Value(csvlog.PowerMax))

@@ -154,7 +154,7 @@ type Group struct {
 	PID           int
 	Process, User string
 
-	start int64
+	start, end int64
 }
 
 // Port is a network port's traffic.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 
 	"gputrack/internal/csvlog"
@@ -16,8 +17,9 @@ import (
 // source is a file, with what its first row tells.
 type source struct {
 	*input.File
-	kind  csvlog.Kind
-	start Instant
+	kind              csvlog.Kind
+	start             Instant
+	hasPower, hasUUID bool
 }
 
 // run is the answering of one request.
@@ -85,6 +87,7 @@ func (r *run) survey() (logs, companions []source, err error) {
 		s := source{File: f}
 		_, err := r.scan(f, input.EarlyPass, func(rows []csvlog.Record) error {
 			s.kind, s.start = rows[0].Labels.Layout.Kind, Instant{rows[0].Time, rows[0].Offset}
+			s.hasPower, s.hasUUID = rows[0].Labels.Layout.HasPower(), rows[0].Labels.HasUUID
 			return errSeenEnough
 		})
 		switch {
@@ -96,7 +99,10 @@ func (r *run) survey() (logs, companions []source, err error) {
 			return nil, nil, fmt.Errorf("%s has no whole round of %d GPUs; check --gpus-per-round", f.Name, r.Reading.GPUsPerRound)
 		case isCompanionName(f) && errors.Is(err, csvlog.ErrNoRows):
 		case len(r.Files) > 1 && !r.Strict && canPassOver(f, err):
-			r.warnings.add("skipped file", "%v", err)
+			if errors.Is(err, csvlog.ErrNoHeader) {
+				err = fmt.Errorf("%s %w", f.Name, csvlog.ErrNoHeader)
+			}
+			r.warnings.add("skipped file", "%v; skipped", err)
 			unusable = err
 		default:
 			return nil, nil, err
@@ -111,16 +117,25 @@ func (r *run) survey() (logs, companions []source, err error) {
 	r.alignZones(logs)
 	for _, sources := range [][]source{logs, companions} {
 		slices.SortFunc(sources, func(a, b source) int {
-			return cmp.Or(cmp.Compare(a.start.Micros, b.start.Micros), cmp.Compare(a.Name, b.Name))
+			// Of logs that overlap the first counts, and one without power must not cost the energy.
+			return cmp.Or(cmp.Compare(oneIf(b.hasPower), oneIf(a.hasPower)), cmp.Compare(a.start.Micros, b.start.Micros), cmp.Compare(a.Name, b.Name))
 		})
+	}
+	for i := 1; i < len(logs); i++ {
+		a, b := logs[i-1], logs[i]
+		// Two nodes can begin in the same second, but hardly in the same millisecond.
+		alike := a.start.Known() && a.start.Micros%stats.Second != 0 || a.Stem() == b.Stem() && filepath.Dir(a.Name) == filepath.Dir(b.Name)
+		if a.start == b.start && alike && !b.hasUUID {
+			r.warnings.add("copy", "%s may be a copy of %s, but without UUIDs their GPUs count separately", b.Name, a.Name)
+		}
 	}
 	return logs, companions, nil
 }
 
 // canPassOver reports whether one among several files may go unread: a tracker
-// that was killed at once leaves no rows, and a directory holds other files too.
+// that was killed at once or a driver that failed leaves no rows, and a directory holds other files too.
 func canPassOver(f *input.File, err error) bool {
-	return errors.Is(err, csvlog.ErrEmpty) || errors.Is(err, csvlog.ErrNoRows) || f.Guessed && errors.Is(err, csvlog.ErrNoHeader)
+	return errors.Is(err, csvlog.ErrEmpty) || errors.Is(err, csvlog.ErrNoRows) || errors.Is(err, csvlog.ErrNoUsableRow) || f.Guessed && errors.Is(err, csvlog.ErrNoHeader)
 }
 
 // alignZones gives logs without a zone that of the earliest log with one.

@@ -29,7 +29,7 @@ func (t *track) startStreak(c *collector, to *target, row *csvlog.Record, r *rea
 		plain = fields > csvlog.ThrottledPercent && fields <= csvlog.MetricField(0) && t.Board == ""
 	}
 	until := t.Bins.EndOf(row.Time)
-	if !plain || until-row.Time <= r.Length() || to.scope != Tracked || l.PID == csvlog.NoPID || l.Events != nil || r.To != row.Time ||
+	if !plain || r.polls == 0 || len(t.takenOver) > 0 || until-row.Time <= r.Length() || to.scope != Tracked || l.PID == csvlog.NoPID || l.Events != nil || r.To != row.Time ||
 		c.request.By == ByProcess || c.withoutStreaks || !(r.memory.mean+r.power.mean+r.util >= 0) ||
 		!c.inWindow(stats.Interval{From: row.Time, To: until}, row.Offset) {
 		return
@@ -99,7 +99,7 @@ func (t *track) endStreak(c *collector) {
 	if s.labels = nil; !open {
 		return
 	}
-	t.observations += int(s.polls)
+	t.observations, t.latest = t.observations+int(s.polls), s.End()
 	t.ledger.AddStretch(s.Stretch)
 	c.logExtent.include(s.from, s.End(), s.offset)
 	c.covered.include(s.from, s.End(), s.offset)

@@ -11,9 +11,9 @@ import (
 
 // trackKey names a GPU across logs. Only a UUID does; an index means nothing outside its log.
 type trackKey struct {
-	id, mig string
-	log     int
-	host    string
+	id, mig     string
+	log         int
+	host, model string
 }
 
 // track is a GPU while its logs are being read.
@@ -26,20 +26,20 @@ type track struct {
 	processes processTable
 	byReason  [8]float64 // throttled polls, by the reason's bit
 
-	listed       bool // it has a row in the selection
-	hasUUID      bool
-	log, header  int // where its latest row stood
-	observations int // since it last began a log
-	job          string
-	stopped      bool
-	described    *csvlog.Labels // the latest labels that noteLabels took in
-	pids         []int
-	source       string
-	longestSpan  struct {
+	overlap
+	listed      bool // it has a row in the selection
+	hasUUID     bool
+	described   *csvlog.Labels // the latest labels that noteLabels took in
+	offset      int32          // of its latest row in the window
+	leftWindow  bool           // since that row
+	lost        bool
+	pids        []int
+	source      string
+	longestSpan struct {
 		length int64
 		polls  float64
+		recurs bool
 	}
-	warnedInLog int
 }
 
 // share is the part of a GPU's record that belongs to one group.
@@ -61,7 +61,7 @@ func binLimitFor(gpus int) int {
 func (c *collector) trackFor(l *csvlog.Labels) (*track, error) {
 	key := trackKey{id: l.GPU, mig: l.MIG}
 	if !l.HasUUID {
-		key.log, key.host = len(c.logs), l.Host
+		key.log, key.host, key.model = len(c.logs), l.Host, l.Model
 	}
 	if t := c.tracks[key]; t != nil {
 		return t, nil
@@ -79,7 +79,7 @@ func (c *collector) trackFor(l *csvlog.Labels) (*track, error) {
 			}
 		}
 	}
-	t := &track{hasUUID: l.HasUUID, shares: map[string]*share{}, header: -1, GPU: GPU{
+	t := &track{hasUUID: l.HasUUID, shares: map[string]*share{}, processes: processTable{}, GPU: GPU{
 		ID: l.GPU, Host: l.Host, Index: l.Index, Model: l.Model, Capacity: math.NaN(), PowerLimit: math.NaN(), WholePeak: math.NaN(),
 		Bins: stats.NewBins(coreBins, c.binLimit),
 	}}
@@ -116,21 +116,6 @@ func (c *collector) shareFor(t *track, l *csvlog.Labels) (*share, error) {
 	return t.shares[name], nil
 }
 
-// noteBoundary tells the ledger when another log begins: with a new file or,
-// in concatenated logs, at a start event or a header. Shell loops repeat the
-// header before every round, and that begins nothing.
-func (t *track) noteBoundary(c *collector, l *csvlog.Labels) {
-	newFile := t.log != len(c.logs)
-	newHeader := t.header != c.headers && t.hasUUID && t.observations > 1
-	if newFile || newHeader || l.HasEvent(csvlog.EventStart) {
-		t.ledger.BeginLog(l.Layout.Spans && !t.stopped && l.Job == t.job)
-	}
-	if t.header != c.headers {
-		t.observations = 0
-	}
-	t.log, t.header, t.job, t.stopped = len(c.logs), c.headers, l.Job, l.HasEvent(csvlog.EventStop)
-}
-
 // add takes in an observation's polls.
 func (t *track) add(c *collector, to *target, rows []csvlog.Record, r *reading) {
 	first, tally := &rows[0], &to.share.Tally
@@ -145,28 +130,32 @@ func (t *track) add(c *collector, to *target, rows []csvlog.Record, r *reading) 
 			tally.Power.Add(r.power.mean)
 		}
 	}
-	timed := r.To != csvlog.NoTime
-	if timed {
+	if r.To != csvlog.NoTime {
 		cells := t.Bins.Cells(r.Interval)
 		r.memory.addTo(&cells[MemoryBins], r.polls)
 		r.power.addTo(&cells[PowerBins], r.polls)
 		cells[UtilBins].Add(r.util, r.util, r.util, r.polls)
 	}
 	t.addFacts(first, r.Interval, r.polls)
-	for i := 0; int(csvlog.MetricField(i)) < len(first.Values); i++ {
+	t.addMetrics(c, to, rows, r, nil)
+	if c.request.By == ByProcess {
+		t.processes.add(rows, r, c.request.Reading.Metrics, false)
+	}
+}
+
+// addMetrics takes in each metric that has no bins among except.
+func (t *track) addMetrics(c *collector, to *target, rows []csvlog.Record, r *reading, except []*stats.Bins) {
+	for i := 0; int(csvlog.MetricField(i)) < len(rows[0].Values); i++ {
 		value := metricOf(rows, csvlog.MetricField(i), c.request.Reading.Metrics[i].PerProcess)
-		if math.IsNaN(value) {
+		if math.IsNaN(value) || r.polls == 0 || i < len(except) && except[i] != nil {
 			continue
 		}
 		if r.inScope {
-			tally.metricSlot(i).Merge(stats.Summarized(r.polls, value, 0, value))
+			to.share.metricSlot(i).Merge(stats.Summarized(r.polls, value, 0, value))
 		}
-		if timed {
+		if r.To != csvlog.NoTime {
 			t.metricBins(i, c.binLimit).Cells(r.Interval)[0].Add(value, value, value, r.polls)
 		}
-	}
-	if c.request.By == ByProcess {
-		t.processes.add(rows, r, c.request.Reading.Metrics)
 	}
 }
 
@@ -183,8 +172,8 @@ func (t *track) metricBins(i, limit int) *stats.Bins {
 // addFacts takes in what a row tells of the whole GPU, whatever the scope.
 func (t *track) addFacts(row *csvlog.Record, span stats.Interval, polls float64) {
 	t.addThrottling(row, span, polls)
-	if span.Length() > t.longestSpan.length {
-		t.longestSpan.length, t.longestSpan.polls = span.Length(), polls
+	if longest := &t.longestSpan; span.Length() >= longest.length {
+		longest.length, longest.polls, longest.recurs = span.Length(), polls, span.Length() == longest.length
 	}
 	raise(&t.Capacity, row.Value(csvlog.GPUMemoryTotal))
 	raise(&t.PowerLimit, row.Value(csvlog.PowerLimit))

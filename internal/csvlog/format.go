@@ -22,17 +22,18 @@ type format struct {
 	kind     Kind
 	source   string // where its readings come from, in words
 	requires string // a column without which a header is not of this format
-	columns  map[string]column
+	round    int64  // how far apart it stamps one GPU's processes at most, in microseconds
+	names    map[string]column
 }
 
 // Of two formats that know equally many of a header's names, the first wins.
 var formats = sync.OnceValue(func() []format {
-	all := []format{trackerFormat(), samplesFormat(), netFormat(), smiFormat(), pmonFormat(), dmonFormat()}
+	all := []format{smiFormat(), trackerFormat(), samplesFormat(), netFormat(), pmonFormat(), dmonFormat()}
 	for i, f := range all {
 		all[i].requires = foldName(f.requires)
-		all[i].columns = make(map[string]column, len(f.columns))
-		for name, c := range f.columns {
-			all[i].columns[foldName(name)] = c
+		all[i].names = make(map[string]column, len(f.names))
+		for name, c := range f.names {
+			all[i].names[foldName(name)] = c
 		}
 	}
 	return all

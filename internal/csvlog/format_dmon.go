@@ -2,7 +2,7 @@ package csvlog
 
 // dmonFormat is nvidia-smi dmon. Its "mem" is a share of time, not of memory.
 func dmonFormat() format {
-	return format{source: "nvidia-smi dmon", requires: "gpu", columns: map[string]column{
+	return format{source: "nvidia-smi dmon", requires: "gpu", names: map[string]column{
 		"Date":  {role: roleDate},
 		"Time":  {role: roleClock},
 		"gpu":   labelColumn(labelIndex),
@@ -20,7 +20,7 @@ func dmonFormat() format {
 // pmonFormat is nvidia-smi pmon. Its "sm" is one process's, so it is not the
 // GPU's utilisation.
 func pmonFormat() format {
-	return format{source: "nvidia-smi pmon", requires: "pid", columns: map[string]column{
+	return format{source: "nvidia-smi pmon", round: microsPerSecond, requires: "pid", names: map[string]column{
 		"Date":    {role: roleDate},
 		"Time":    {role: roleClock},
 		"gpu":     labelColumn(labelIndex),

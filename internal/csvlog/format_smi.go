@@ -12,6 +12,8 @@ func smiFormat() format {
 		"gpu_bus_id": labelColumn(labelBusID),
 		"name":       labelColumn(labelModel),
 		"gpu_name":   labelColumn(labelModel),
+		"host":       labelColumn(labelHost),
+		"node":       labelColumn(labelHost),
 		"hostname":   labelColumn(labelHost),
 
 		"pid":             labelColumn(labelPID),
@@ -46,5 +48,5 @@ func smiFormat() format {
 		columns[prefix+"hw_thermal_slowdown"] = flagColumn(ThrottleHWThermal)
 		columns[prefix+"hw_power_brake_slowdown"] = flagColumn(ThrottlePowerBrake)
 	}
-	return format{source: "nvidia-smi", columns: columns}
+	return format{source: "nvidia-smi", round: microsPerSecond / 10, names: columns}
 }

@@ -60,11 +60,11 @@ func trackerFormat() format {
 			columns[m.Column] = metricColumn(m.Name, m.Unit)
 		}
 	}
-	return format{source: "the NVIDIA Management Library (NVML)", columns: columns}
+	return format{source: "the NVIDIA Management Library (NVML)", round: microsPerSecond, names: columns}
 }
 
 func samplesFormat() format {
-	return format{kind: SamplesLog, requires: ColSampleMetric, columns: map[string]column{
+	return format{kind: SamplesLog, requires: ColSampleMetric, names: map[string]column{
 		ColTimeStamp:    {role: roleStamp},
 		ColUnixTime:     {role: roleUnixTime, unit: "s"},
 		ColHost:         labelColumn(labelHost),
@@ -75,7 +75,7 @@ func samplesFormat() format {
 }
 
 func netFormat() format {
-	return format{kind: NetLog, requires: ColPort, columns: map[string]column{
+	return format{kind: NetLog, requires: ColPort, names: map[string]column{
 		ColTimeStamp: {role: roleStamp},
 		ColUnixTime:  {role: roleUnixTime, unit: "s"},
 		ColSpan:      numberColumn(Span, "s"),

@@ -1,6 +1,7 @@
 package csvlog
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"slices"
@@ -17,19 +18,37 @@ const delimiters = ",;\t "
 type header struct {
 	text      string
 	delimiter byte
-	kind      Kind
-	source    string
-	columns   []column
-	known     int   // how many of the names are in the format's table
-	err       error // a known column that cannot be read, such as one in another unit
+	*format
+	columns []column
+	known   int   // how many of the names are in the format's table
+	err     error // a known column that cannot be read, such as one in another unit
 }
 
-// measures reports whether rows under this header can say anything of a GPU.
+// measures reports whether rows under this header are about a GPU. Any table
+// can have a "pid" or a "temperature_C"; nvidia-smi's names have dots.
 func (h *header) measures() bool {
+	namesGPU := slices.ContainsFunc(h.columns, func(c column) bool { return c.role == roleLabel && c.label <= labelBusID })
 	return slices.ContainsFunc(h.columns, func(c column) bool {
-		return c.role == roleNumber && c.field != Span && c.field != Polls || c.role == roleThrottleFlag || c.role == roleThrottleSet ||
-			c.role == roleLabel && c.label == labelPID
+		switch {
+		case c.role == roleLabel:
+			return c.label == labelPID && namesGPU
+		case c.metric != "":
+			return namesGPU || strings.Contains(c.name, ".")
+		}
+		return c.role == roleNumber && c.field != Span && c.field != Polls || c.role == roleThrottleFlag || c.role == roleThrottleSet
 	})
+}
+
+var retypedName = regexp.MustCompile(`(?i)^[^.]*(mem|pow|watt|util|time|date)[^.]*$`)
+
+// retyped lists the unknown names that look like someone's own for a quantity of ours.
+func (h *header) retyped() (names []string) {
+	for _, c := range h.columns {
+		if c.role == ignored && h.delimiter != blanks && retypedName.MatchString(c.name) {
+			names = append(names, c.name)
+		}
+	}
+	return names
 }
 
 func (h *header) has(r role) bool {
@@ -39,6 +58,9 @@ func (h *header) has(r role) bool {
 // findHeader reads line with each delimiter and format, and returns the
 // reading that knows the most names, or nil if none knows any.
 func findHeader(line []byte) *header {
+	if bytes.Contains(line, []byte("--query")) {
+		return nil // the command, as "set -x" echoes it
+	}
 	var best *header
 	var cells splitter
 	text := strings.TrimSpace(strings.TrimPrefix(string(line), "\ufeff"))
@@ -77,23 +99,19 @@ func matchNames(cells [][]byte) *header {
 		if f.requires != "" && !slices.ContainsFunc(names, func(n spelling) bool { return n.whole == f.requires }) {
 			continue
 		}
-		h := header{kind: f.kind, source: f.source}
+		h := header{format: &f, columns: make([]column, len(names))}
 		for i, n := range names {
-			c, ok := f.columns[n.whole]
+			c, ok := f.names[n.whole]
 			if !ok {
-				c, ok = f.columns[n.bare]
+				c, ok = f.names[n.bare]
 				if ok && c.role == roleNumber && !c.takesUnit(n.unit) {
 					h.err = fmt.Errorf("column %q is not in %s, the unit that the reader knows it in", n.name, c.unit)
 				}
 			}
-			if ok {
-				if h.columns == nil {
-					h.columns = make([]column, len(names))
-				}
-				c.name = n.name
-				h.columns[i] = c
+			if c.name = n.name; ok {
 				h.known++
 			}
+			h.columns[i] = c
 		}
 		if h.known > 0 && (best == nil || h.known > best.known) {
 			best = &h

@@ -21,6 +21,7 @@ type Layout struct {
 	header    string
 	delimiter byte
 	columns   []column // a column that is not wanted is ignored
+	round     int64
 	hasUnix   bool
 	fields    uint64     // the set of fields below firstMetric that have a column
 	unknowns  []float64  // a record's values before any cell is read
@@ -33,6 +34,13 @@ type Layout struct {
 // Has reports whether the log has a column for f, which must not be a metric's.
 func (l *Layout) Has(f Field) bool { return l.fields&(1<<f) != 0 }
 
+// HasPower reports whether the log has a column for power.
+func (l *Layout) HasPower() bool { return l.Has(Power) || l.Has(PowerMean) }
+
+func (l *Layout) columnOf(r role) int {
+	return slices.IndexFunc(l.columns, func(c column) bool { return c.role == r })
+}
+
 type fallback struct{ field, slot Field }
 
 func newLayout(h *header, options *Options) (*Layout, error) {
@@ -43,14 +51,14 @@ func newLayout(h *header, options *Options) (*Layout, error) {
 		return nil, h.err
 	}
 	l := &Layout{
-		Kind: h.kind, Source: h.source, header: h.text, delimiter: h.delimiter, hasUnix: h.has(roleUnixTime),
+		Kind: h.kind, Source: h.source, round: h.round, header: h.text, delimiter: h.delimiter, hasUnix: h.has(roleUnixTime),
 		Timed: h.has(roleStamp) || h.has(roleUnixTime) || h.has(roleDate) && h.has(roleClock),
 	}
 	seen := map[column]bool{}
 	for _, c := range h.columns {
 		meaning := c
 		meaning.name = ""
-		if seen[meaning] || !l.Timed && (c.role == roleDate || c.role == roleClock) {
+		if c.role == ignored || seen[meaning] || !l.Timed && (c.role == roleDate || c.role == roleClock) {
 			c = column{}
 		}
 		seen[meaning] = true

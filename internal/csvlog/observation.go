@@ -54,19 +54,24 @@ func (g *grouper) flush() error {
 
 // continues reports whether r is one more process of an observation. The
 // Python tracker and nvidia-smi stamp each row of a round separately, so there
-// a round ends when a PID comes again or a second has passed.
+// a round ends when a PID comes again or too much time has passed.
 func continues(rows []Record, r *Record) bool {
 	first, a, b := &rows[0], rows[0].Labels, r.Labels
-	if a.GPU != b.GPU || !b.Layout.Processes || a.MIG != b.MIG || a.Host != b.Host || a.Layout.header != b.Layout.header {
+	l := b.Layout
+	if a.GPU != b.GPU || !l.Processes || a.MIG != b.MIG || a.Host != b.Host || a.Layout.header != l.header {
 		return false
 	}
-	apart := max(r.Time-first.Time, first.Time-r.Time)
-	if apart > 0 && b.Layout.Spans || apart >= microsPerSecond {
+	apart := distance(r.Time, first.Time)
+	// Only pmon repeats its header in mid-round.
+	if apart > 0 && l.Spans || apart >= l.round || r.AfterHeader && l.delimiter != blanks {
 		return false
+	}
+	if !l.NamesGPU && l.Timed && apart == 0 {
+		return true // a PID that comes again is on another GPU
 	}
 	if a.PID == NoPID || b.PID == NoPID {
 		// Only the time tells such rounds apart. A row without memory is an idle GPU's.
-		return b.Layout.Timed && apart < maxRoundWithoutPIDs && !r.AfterHeader && first.Value(ProcessMemory)+r.Value(ProcessMemory) >= 0
+		return l.Timed && apart < maxRoundWithoutPIDs && first.Value(ProcessMemory)+r.Value(ProcessMemory) >= 0
 	}
 	for i := range rows {
 		if rows[i].Labels.PID == b.PID {

@@ -90,7 +90,7 @@ func (p *parser) newRecord() *Record {
 		p.prepareRecord()
 	}
 	r := &p.batch.records[:n+1][n]
-	r.Line, r.throttle, r.hasThrottle, r.AfterHeader = p.batch.lines+1, 0, false, p.afterHeader
+	r.Line, r.throttle, r.hasThrottle, r.Lost, r.AfterHeader = p.batch.lines+1, 0, false, false, p.afterHeader
 	return r
 }
 
@@ -152,7 +152,7 @@ func (p *parser) joinQuotedLines(text, line []byte) (joined, rest []byte, lines 
 }
 
 var (
-	errCut         = errors.New("was cut short, as when a job is killed in mid-write")
+	errCut         = errors.New("seems to be cut short, as when a job is killed in mid-write")
 	errAboveHeader = errors.New("stands above the header; name its columns with --columns")
 )
 
@@ -177,7 +177,7 @@ func (p *parser) parsePiece(line []byte, end lineEnd, before []byte) {
 	}
 	// A run that was appended to a cut line has its header in mid-line.
 	for _, name := range []string{ColTimeStamp, "timestamp"} {
-		if at := bytes.Index(line, []byte(name)); at > 0 && p.takeHeader(line[at:]) {
+		if at := bytes.Index(line, []byte(name)); at > 0 && isDigit(line[0]) && p.takeHeader(line[at:]) {
 			err = errCut
 		}
 	}

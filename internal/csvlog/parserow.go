@@ -91,6 +91,7 @@ func (p *parser) parseCell(c *column, cell []byte, r *Record) (err error) {
 	switch c.role {
 	case roleNumber:
 		r.Values[:cap(r.Values)][c.field], err = p.dialect.parseNumber(cell, c)
+		r.Lost = r.Lost || bytes.HasSuffix(cell, []byte(" lost]")) || bytes.HasSuffix(cell, []byte(" reset]"))
 	case roleStamp:
 		s, stampErr := p.dialect.parseStamp(cell)
 		if at.stamp = s; stampErr != nil && p.layout.hasUnix {

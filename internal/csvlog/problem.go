@@ -18,8 +18,10 @@ const (
 // Errors for a log that holds nothing. Like all of Read's errors, they
 // complete a sentence that starts with the file's name.
 var (
-	ErrEmpty  = errors.New("is empty")
-	ErrNoRows = errors.New("has a header but no rows")
+	ErrEmpty       = errors.New("is empty")
+	ErrNoRows      = errors.New("has a header but no rows")
+	ErrNoHeader    = errors.New("has no header line with a column that the reader knows")
+	ErrNoUsableRow = errors.New("has no usable row")
 )
 
 // Problem is a line that could not be used.

@@ -123,7 +123,7 @@ func (p *pass) open(workers []*worker, options *Options) error {
 	for _, w := range workers {
 		w.parser.options, w.parser.dialect = options, o.dialect
 	}
-	b.start, p.lines = o.rows, o.lines
+	b.start, p.lines, p.outcome.Warnings = o.rows, o.lines, o.warnings
 	first.parser.parse(&b, position{o.layout, true})
 	p.position = first.parser.batch.end
 	return p.deliver(&first.parser.batch)
@@ -180,11 +180,11 @@ func (p *pass) deliver(b *batch) error {
 		return &Problem{Line: p.lines + b.fatal.Line, Cause: b.fatal.Cause}
 	}
 	p.outcome.Skipped.merge(b.problems, p.lines)
-	steady := true
+	steady := p.strays.orderly >= orderlySteps
 	for i := range b.records {
 		r := &b.records[i]
 		r.Line += p.lines
-		steady = steady && near(r.Time, p.strays.last)
+		steady = steady && within(r.Time, p.strays.last, orderlyStrayDistance)
 	}
 	p.lines += b.lines
 	p.rows += len(b.records)
@@ -203,13 +203,13 @@ func (p *pass) finish() error {
 	}
 	if p.zoneLost {
 		p.outcome.Warnings = append(p.outcome.Warnings, fmt.Sprintf(
-			"has a %s that cannot be read, as after a spreadsheet; %s is used, and such times are shown in UTC", ColTimeStamp, ColUnixTime))
+			"has a %s that cannot be read, as after a spreadsheet; %s is used, so times, and those of -s and -e, are in UTC", ColTimeStamp, ColUnixTime))
 	}
 	if skipped := p.outcome.Skipped; p.rows == 0 && skipped.Count > 0 {
 		if errors.Is(skipped.First[0].Cause, errCut) {
 			return fmt.Errorf("%w: %w", ErrNoRows, &skipped.First[0])
 		}
-		return fmt.Errorf("has no usable row: %w", &skipped.First[0])
+		return fmt.Errorf("%w: %w", ErrNoUsableRow, &skipped.First[0])
 	} else if p.rows == 0 {
 		return ErrNoRows
 	}

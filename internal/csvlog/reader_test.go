@@ -83,6 +83,10 @@ func TestSpellingsOfOneLog(t *testing.T) {
 		"ISO with zones":         times("2026-03-25T11:00:00.5+01:00", "2026-03-25T10:00:01Z"),
 		"month first, with AM":   times("3/25/2026 10:00:00.5 AM", "3/25/2026 10:00:01 AM"),
 		"day first":              times("25/03/2026 10:00:00.5", "25.03.2026 10:00:01"),
+		"date(1)":                times("Wed Mar 25 10:00:00.5 AM CET 2026", "Wed 25 Mar 2026 10:00:01 UTC"),
+		"compact":                times("20260325-100000.5", "20260325100001"),
+		"two-digit year":         times("3/25/26 10:00:00.5", "25.03.26 10:00:01"),
+		"echoed command":         "+ nvidia-smi --query-gpu=timestamp,index,memory.used,power.draw,x -l 1\n" + clean,
 		"month by name":          times("25 Mar 2026 10:00:00.5", "25-Mar-26 10:00:01"),
 		"average stands in":      "timestamp,index,memory.used,power.draw.instant,power.draw.average,power.draw\n2026/03/25 10:00:00.5,0,1234,1,2,50.25\n2026/03/25 10:00:01,0,2191,1,60,[N/A]\n",
 		"other memory and power": "timestamp,index,utilization.memory,protected_memory.used,module.power.draw.average,memory.used,power.draw\n2026/03/25 10:00:00.5,0,9,9,9,1234,50.25\n2026/03/25 10:00:01,0,9,9,9,2191,60\n",
@@ -92,6 +96,7 @@ func TestSpellingsOfOneLog(t *testing.T) {
 	columns := Options{Columns: strings.Split("timestamp,index,memory.used,power.draw", ",")}
 	expectRead(t, "--columns", smiFirst+smiSecond, columns, smiRead)
 	expectRead(t, "--columns and a header too", clean, columns, smiRead)
+	expectRead(t, "--columns and own names", "timestamp,gpu_index,mem,used_power_W\n"+smiFirst+smiSecond, columns, smiRead)
 	expectRead(t, "--decimal", "timestamp;index;memory.used;power.draw\n2026/03/25 10:00:00;0;1.234;50,250\n", Options{Decimal: ','}, "03-25 10:00:00 0 1234/50.25")
 	expectRead(t, "--date-order", times("03/04/2026 10:00:00", "03/04/26 10:00:01"), Options{DateOrder: DayFirst}, "04-03 10:00:00 0 1234/50.25; 04-03 10:00:01 0 2191/60")
 	expectRead(t, "a later date settles the order", times("12/03/2026 23:59:59", "13/03/2026 00:00:00"), Options{}, "03-12 23:59:59 0 1234/50.25; 03-13 00:00:00 0 2191/60")
@@ -104,6 +109,11 @@ func TestOtherFormats(t *testing.T) {
 			"03-25 10:00:00.1 A 10/5 20/7; 03-25 10:00:00.3 A 11/6"},
 		"a lost PID":        {python + "2026-03-25 10:00:00,A,,10,5,9,ON,OFF\n2026-03-25 10:00:00.001,A,2,20,7,9,OFF,OFF\n", "03-25 10:00:00 A 10/5 20/7"},
 		"or after a second": {python + "2026-03-25 10:00:00,A,1,10,5,9,ON,OFF\n2026-03-25 10:00:01,A,2,20,7,9,OFF,OFF\n", "03-25 10:00:00 A 10/5; 03-25 10:00:01 A 20/7"},
+		"or at a header":    {"gpu_uuid, pid, used_gpu_memory [MiB]\nA, 1, 10\ngpu_uuid, pid, used_gpu_memory [MiB]\nA, 2, 20\n", "untimed A 10/NaN; untimed A 20/NaN"},
+		"nvidia-smi's is shorter": {"timestamp, gpu_uuid, pid, used_gpu_memory [MiB]\n2026/03/25 10:00:00, A, 1, 10\n2026/03/25 10:00:00.5, A, 2, 20\n",
+			"03-25 10:00:00 A 10/NaN; 03-25 10:00:00.5 A 20/NaN"},
+		"elapsed seconds":   {"timestamp,power.draw\n0,1\n5,2\n", "untimed  NaN/1; untimed  NaN/2"},
+		"rounded Unix time": {"time_stamp,used_power_W,unix_time_s\n2026-03-25 10:00:00,1,1.77443E+09\n2026-03-25 10:00:05,2,1.77443E+09\n", "03-25 10:00:00  NaN/1; 03-25 10:00:05  NaN/2"},
 		"six columns":       {"time_stamp, gpu_uuid, pid, used_gpu_memory_MiB, used_power_W, GPU_Util_%\n2021-03-25 10:00:00, A, 1, 10, 55.125, 9\n", "03-25 10:00:00 A 10/55.125"},
 		"compute apps":      {"gpu_bus_id, pid, process_name, used_gpu_memory [MiB]\n0:2F, 1, /my \"dir/a, 10 MiB\n0:2F, 2, b, [N/A]\n", "untimed 0:2F 10/NaN NaN/NaN"},
 		"UUID, else index":  {"pci.bus_id, index, uuid, power.draw\n0:2F, 3, A, 1\n0:2F, 3, [N/A], 2\n", "untimed A NaN/1; untimed 3 NaN/2"},
@@ -146,10 +156,21 @@ func TestBadLinesAreSkippedWithTheirCause(t *testing.T) {
 	expectRead(t, "rows above the header", stray+smiHeader+smiFirst+smiSecond, Options{}, smiRead, "line 1 stands above the header")
 }
 
+func TestAMistypedMonthIsStrayInAnOrderlyLog(t *testing.T) {
+	text := smiHeader
+	for second := range 30 {
+		month := map[bool]int{false: 3, true: 11}[second == 20]
+		text += fmt.Sprintf("2026/%02d/25 10:00:%02d.000, 0, 1, 1\n2026/%02[1]d/25 10:00:%02d.002, 1, 1, 1\n", month, second)
+	}
+	if got, outcome, err := readAll(text, Options{}); len(got) != 58 || outcome.Skipped.Count != 2 {
+		t.Errorf("kept %d, skipped %+v, %v", len(got), outcome.Skipped, err)
+	}
+}
+
 func TestLastLineWithoutABreak(t *testing.T) {
 	const bare = "index,power.draw,memory.used\n0,1.50,2100\n1,1.50,20\n"
 	const first = "untimed 0 2100/1.5; untimed 1 20/1.5"
-	expectRead(t, "cut number", bare+"0,1.50,21", Options{}, first, "line 4 was cut short")
+	expectRead(t, "cut number", bare+"0,1.50,21", Options{}, first, "line 4 seems to be cut short")
 	expectRead(t, "cut before it", bare+"0,1.50,", Options{}, first, "cut short")
 	expectRead(t, "cut earlier", bare+"0,1.5", Options{}, first, "cut short")
 	expectRead(t, "whole", bare+"0,1.50,2191", Options{}, first+"; untimed 0 2191/1.5")
@@ -164,10 +185,11 @@ func TestLastLineWithoutABreak(t *testing.T) {
 
 func TestRefusalsNameTheirCause(t *testing.T) {
 	for text, cause := range map[string]string{
-		"":                      "is empty",
-		"\n\x00\x00":            "is empty",
-		smiHeader:               "no rows",
-		smiFirst:                "--columns",
+		"":           "is empty",
+		"\n\x00\x00": "is empty",
+		smiHeader:    "no rows",
+		smiFirst:     "--columns",
+		"timestamp,pid,temperature_C\n1774432800,1,2\n": "no header",
 		"a,b\n1,2\n":            "no header",
 		smiHeader + "x,y,z,w\n": "no usable row: line 2",
 		"timestamp,memory.used\n03/04/2024 10:00:00,1\n":       "--date-order",
@@ -229,6 +251,10 @@ func TestRoundsNeverShift(t *testing.T) {
 				t.Errorf("rounds %v: %s is on the wrong GPU", c.rounds, line)
 			}
 		}
+	}
+	lost := strings.Replace(log(3, 3, 3), "2026/03/25 10:00:02.000, 100", "Unable to determine the device handle", 1)
+	if got, _, err := readAll(lost, Options{GPUsPerRound: 3}); len(got) != 6 {
+		t.Errorf("a last round without its first GPU gives %q, %v", got, err)
 	}
 	if _, outcome, _ := readAll("power.draw\n1\n2\n1\n2\n", Options{GPUsPerRound: 2}); len(outcome.Warnings) != 1 {
 		t.Errorf("rounds without times cannot be checked, but the warnings are %q", outcome.Warnings)

@@ -64,6 +64,7 @@ type Record struct {
 	Offset      int32  // of the wall clock, in seconds east of UTC
 	throttle    uint16 // the named bits of a Throttle
 	hasThrottle bool
+	Lost        bool // nvidia-smi could not reach the GPU
 	AfterHeader bool // the first row below a header line
 }
 

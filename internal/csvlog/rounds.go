@@ -23,9 +23,10 @@ type rounds struct {
 	early    []Record // the rows that wait for calibration
 	pause    int64    // a longer step between rows ends a round; 0 before calibration
 	checked  bool     // pauses tell the rounds apart
-	inStep   bool     // the latest round was whole
+	inStep   bool     // the latest round was whole, and no line has been skipped since
 	round    []Record
 	lastTime int64
+	lastLine int
 	numbered map[numberedKey]*Labels
 }
 
@@ -95,29 +96,16 @@ func distance(a, b int64) int64 {
 }
 
 func (s *rounds) add(r Record) error {
-	if r.AfterHeader {
-		if err := s.endRun(); err != nil {
-			return err
-		}
-	} else if distance(r.Time, s.lastTime) >= s.pause {
+	if r.AfterHeader || distance(r.Time, s.lastTime) >= s.pause {
 		s.dropRound()
 	}
-	s.lastTime = r.Time
+	s.inStep = s.inStep && r.Line == s.lastLine+1
+	s.lastTime, s.lastLine = r.Time, r.Line
 	if s.round = append(s.round, r); len(s.round) < s.size {
 		return nil
 	}
 	s.inStep = true
 	return s.passRound()
-}
-
-// endRun keeps the rows of a round in which the writer was stopped: they are
-// the first GPUs', provided that the rounds were seen to be in step.
-func (s *rounds) endRun() error {
-	if s.inStep && s.checked {
-		return s.passRound()
-	}
-	s.dropRound()
-	return nil
 }
 
 func (s *rounds) passRound() error {
@@ -152,7 +140,10 @@ func (s *rounds) flush() error {
 			return err
 		}
 	}
-	if err := s.endRun(); err != nil {
+	// The round in which the writer was stopped holds the first GPUs.
+	if !s.inStep || !s.checked {
+		s.dropRound()
+	} else if err := s.passRound(); err != nil {
 		return err
 	}
 	return s.next.flush()

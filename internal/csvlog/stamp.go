@@ -3,6 +3,7 @@ package csvlog
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -30,6 +31,9 @@ func (d *dialect) parseStamp(cell []byte) (stamp, error) {
 		if fraction, length := parseFraction(cell[secondsLength:]); secondsLength+length == len(cell) {
 			return stamp{seconds + fraction, NoZone}, nil
 		}
+	}
+	if m := compactStamp.FindSubmatch(cell); m != nil {
+		return d.parseSpelledTime(fmt.Sprintf("%s %s:%s:%s", m[1], m[2], m[3], m[4]))
 	}
 	if len(cell) > 0 && !bytes.ContainsAny(cell, ":/") && isDigit(cell[0]) && bytes.Count(cell, []byte{'-'}) == 0 {
 		micros, err := d.parseUnixTime(cell)
@@ -99,11 +103,12 @@ func (d *dialect) parseUnixTime(cell []byte) (int64, error) {
 			return int64(value*(microsPerSecond/perSecond) + 0.5), nil
 		}
 	}
-	return 0, errors.New("is a number but no Unix time; in a spreadsheet, format the column as yyyy-mm-dd hh:mm:ss.000")
+	return 0, errors.New("is a number but no Unix time")
 }
 
 var (
-	clockPattern   = regexp.MustCompile(`(?i)^(.*?)[ T_,]*(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([AP]M)? ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$`)
+	clockPattern   = regexp.MustCompile(`(?i)^(.*?)[ T_,]*(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([AP]M)? ?(?:(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)|[A-Z]{2,4}T)?( \d{4})?$`)
+	compactStamp   = regexp.MustCompile(`^(20\d{6})[-_T ]?(\d\d)(\d\d)(\d\d(?:\.\d+)?)$`)
 	numericDate    = regexp.MustCompile(`^(\d{1,4})([-/.]) ?(\d\d?)[-/.] ?(\d{1,4})$`)
 	minutesPattern = regexp.MustCompile(`^\d\d?:\d\d[.,]\d+$`)
 )
@@ -111,13 +116,17 @@ var (
 // parseSpelledTime reads the rarer spellings.
 func (d *dialect) parseSpelledTime(cell string) (stamp, error) {
 	m := clockPattern.FindStringSubmatch(cell)
-	if minutesPattern.MatchString(cell) || m != nil && m[1] == "" {
+	if minutesPattern.MatchString(cell) {
 		return stamp{}, ambiguousf("has lost its date, as happens when a spreadsheet saves a log; use the original, or format the column as yyyy-mm-dd hh:mm:ss.000 before saving")
 	}
 	if m == nil {
 		return stamp{}, errNotTime
 	}
-	year, month, day, err := d.parseDate(m[1])
+	if m[1] == "" {
+		return stamp{}, errors.New("has no date")
+	}
+	// date(1) puts the year last. A zone's abbreviation can mean several, so it is passed over.
+	year, month, day, err := d.parseDate(strings.Join(strings.Fields(m[1]+m[8]), " "))
 	if err != nil {
 		return stamp{}, err
 	}
@@ -148,7 +157,7 @@ func (d *dialect) parseSpelledTime(cell string) (stamp, error) {
 func (d *dialect) parseDate(text string) (year, month, day int, err error) {
 	m := numericDate.FindStringSubmatch(text)
 	if m == nil {
-		for _, layout := range []string{"20060102", "2 Jan 2006", "2-Jan-2006", "2-Jan-06", "2 January 2006", "Jan 2, 2006", "Jan 2 2006", "January 2, 2006"} {
+		for _, layout := range []string{"20060102", "2 Jan 2006", "2-Jan-2006", "2-Jan-06", "2 January 2006", "Jan 2, 2006", "Jan 2 2006", "January 2, 2006", "Mon Jan 2 2006", "Mon 2 Jan 2006", "Mon, 2 Jan 2006"} {
 			if t, err := time.Parse(layout, text); err == nil {
 				return t.Year(), int(t.Month()), t.Day(), nil
 			}
@@ -160,14 +169,14 @@ func (d *dialect) parseDate(text string) (year, month, day int, err error) {
 		return first, second, last, nil
 	}
 	order := d.dateOrder
-	if order == AnyOrder && len(m[4]) == 4 {
+	if order == AnyOrder || m[2] == "." {
 		order = dateOrderOf(m)
 	}
 	if len(m[4]) == 2 {
 		last += 2000
 	}
 	switch {
-	case order == DayFirst, first == second && len(m[4]) == 4:
+	case order == DayFirst, first == second:
 		return last, second, first, nil
 	case order == MonthFirst:
 		return last, first, second, nil
@@ -178,8 +187,6 @@ func (d *dialect) parseDate(text string) (year, month, day int, err error) {
 // dateOrderOf returns the order that a match of numericDate shows by itself.
 func dateOrderOf(m []string) DateOrder {
 	switch {
-	case len(m[4]) != 4:
-		return AnyOrder
 	case m[2] == "." || atoi(m[1]) > 12:
 		return DayFirst
 	case atoi(m[3]) > 12:
@@ -195,9 +202,10 @@ func atoi(digits string) int {
 }
 
 // zoneOffset derives the zone from a wall clock and the same instant in Unix
-// time. A spreadsheet may have rounded either, and zones differ by quarter hours.
+// time. A spreadsheet may have cut either to the minute, and zones differ by quarter hours.
 func zoneOffset(wall, unix int64) (offset int32, ok bool) {
 	const quarterHour, limit = 900 * microsPerSecond, 15 * 4
 	quarters := (wall - unix + quarterHour/2 + limit*quarterHour) / quarterHour
-	return int32(quarters-limit) * 900, quarters > 0 && quarters < 2*limit
+	offset = int32(quarters-limit) * 900
+	return offset, quarters > 0 && quarters < 2*limit && within(wall, unix+int64(offset)*microsPerSecond, 61*microsPerSecond)
 }

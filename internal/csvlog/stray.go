@@ -1,24 +1,35 @@
 package csvlog
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 )
 
-// strayDistance is how far a time stamp must be from those on both sides of it to be taken for corrupt.
-const strayDistance = int64(300 * 24 * time.Hour / time.Microsecond)
+const (
+	hour = int64(time.Hour / time.Microsecond)
+
+	// A time stamp this far from those on both sides of it is taken for corrupt.
+	strayDistance = 300 * 24 * hour
+	// Less will do once so many rows have followed each other within an hour, which shuffled rows do not.
+	orderlyStrayDistance = 48 * hour
+	orderlySteps         = 8
+)
 
 // strayFilter drops rows with an absurd time stamp. A jump in time is held
-// back until a second, different stamp confirms it or the old time returns.
+// back until a later round confirms it or the old time returns.
 type strayFilter struct {
 	next    stage
 	skipped *Problems
 	last    int64 // the latest time that was believed
+	orderly int   // short steps on end, up to orderlySteps
 	held    []Record
 }
 
-func near(a, b int64) bool { return uint64(a-b+strayDistance) < uint64(2*strayDistance) && a != NoTime }
+func within(a, b, distance int64) bool {
+	return uint64(a-b+distance) < uint64(2*distance) && a != NoTime
+}
 
 // take is told whether all the records are near the last time, as nearly always.
 func (f *strayFilter) take(records []Record, steady bool) error {
@@ -28,8 +39,15 @@ func (f *strayFilter) take(records []Record, steady bool) error {
 	}
 	start := 0
 	for i := range records {
-		r := &records[i]
-		if len(f.held) == 0 && (near(r.Time, f.last) || r.Time == NoTime) {
+		r, reach := &records[i], orderlyStrayDistance
+		if f.orderly < orderlySteps {
+			if f.orderly++; !within(r.Time, f.last, hour) {
+				f.orderly = 0
+			}
+			reach = strayDistance
+		}
+		believable := within(r.Time, f.last, reach) || r.Time == NoTime
+		if len(f.held) == 0 && believable {
 			f.last = r.Time
 			continue
 		}
@@ -37,9 +55,14 @@ func (f *strayFilter) take(records []Record, steady bool) error {
 			return err
 		}
 		start = i
-		confirms := func(h Record) bool { return near(h.Time, r.Time) && h.Time != r.Time }
-		if near(r.Time, f.last) || r.Time == NoTime || slices.ContainsFunc(f.held, confirms) || len(f.held) > MaxRowsAtOnce {
-			if err := f.release(r.Time); err != nil {
+		confirms := func(h Record) bool {
+			return within(h.Time, r.Time, strayDistance) && !within(h.Time, r.Time, microsPerSecond)
+		}
+		if !believable {
+			reach = strayDistance
+		}
+		if believable || slices.ContainsFunc(f.held, confirms) || len(f.held) > MaxRowsAtOnce {
+			if err := f.release(r.Time, reach); err != nil {
 				return err
 			}
 			continue
@@ -49,10 +72,10 @@ func (f *strayFilter) take(records []Record, steady bool) error {
 	return f.next.take(records[start:])
 }
 
-// release passes on the held rows that are near a believed time, and drops the rest.
-func (f *strayFilter) release(believed int64) error {
+// release passes on the held rows that are within reach of a believed time, and drops the rest.
+func (f *strayFilter) release(believed, reach int64) error {
 	kept := slices.DeleteFunc(f.held, func(r Record) bool {
-		if near(r.Time, believed) || believed == NoTime {
+		if within(r.Time, believed, reach) || believed == NoTime {
 			return false
 		}
 		f.skipped.add(Problem{Line: r.Line, Cause: fmt.Errorf(
@@ -64,7 +87,12 @@ func (f *strayFilter) release(believed int64) error {
 }
 
 func (f *strayFilter) flush() error {
-	if err := f.release(f.last); err != nil {
+	// In a log too short for anything to be confirmed, most rows are right.
+	if f.last == NoTime && len(f.held) > 2 {
+		byTime := slices.SortedFunc(slices.Values(f.held), func(a, b Record) int { return cmp.Compare(a.Time, b.Time) })
+		f.last = byTime[len(byTime)/2].Time
+	}
+	if err := f.release(f.last, strayDistance); err != nil {
 		return err
 	}
 	return f.next.flush()

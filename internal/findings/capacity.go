@@ -10,6 +10,7 @@ import (
 func nearCapacity(r *analyze.Result) []Finding {
 	var full group
 	var peak, capacity, share float64
+	var advice string
 	for _, g := range r.GPUs {
 		own := g.Peak()
 		if !(g.Capacity > 0 && own >= (1-capacityMargin)*g.Capacity) {
@@ -23,9 +24,12 @@ func nearCapacity(r *analyze.Result) []Finding {
 		full.add(g, when, unknown, unknown)
 		if own/g.Capacity > share {
 			peak, capacity, share = own, g.Capacity, own/g.Capacity
+			advice = "Unless the framework reserves memory in advance, a slightly larger input will not fit: use a smaller batch or more GPUs."
+			if g.Shared && !(g.Memory.Max() > own/2) {
+				advice = "Processes that are not tracked held most of it: ask for a GPU of your own."
+			}
 		}
 	}
 	return full.finding("near_capacity", map[string]float64{"peak_MiB": peak, "capacity_MiB": capacity, "peak_percent": 100 * share},
-		fmt.Sprintf("%s peaked at %s%.1f%% of capacity: %s of %s MiB.", full.who(), full.upTo(), 100*share, words.Number(peak), words.Number(capacity)),
-		"Unless the framework reserves memory in advance, a slightly larger input will not fit: use a smaller batch or more GPUs.")
+		fmt.Sprintf("%s peaked at %s%.1f%% of capacity: %s of %s MiB.", full.who(), full.upTo(), 100*share, words.Number(peak), words.Number(capacity)), advice)
 }

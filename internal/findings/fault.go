@@ -28,7 +28,10 @@ func faults(r *analyze.Result) (all []Finding) {
 				evidence["xid"] = float64(number)
 			}
 		}
-		all = append(all, g.finding("gpu_fault", evidence, fmt.Sprintf("%s %s, %s.", g.who(), what, words.Count(counts[event], "time")), advice)...)
+		if counts[event] > len(g.GPUs) {
+			what += ", " + words.Count(counts[event], "time")
+		}
+		all = append(all, g.finding("gpu_fault", evidence, fmt.Sprintf("%s %s.", g.who(), what), advice)...)
 	}
 	return all
 }

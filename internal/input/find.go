@@ -69,7 +69,9 @@ func inDirectory(directory string) (files []*File, err error) {
 			files = append(files, &File{Name: path, Guessed: true, info: info})
 		}
 	}
-	if len(files) == 0 {
+	if below := slices.IndexFunc(entries, fs.DirEntry.IsDir); len(files) == 0 && below >= 0 {
+		return nil, fmt.Errorf("%s holds no log itself; name a directory in it, such as %s", directory, filepath.Join(directory, entries[below].Name()))
+	} else if len(files) == 0 {
 		return nil, fmt.Errorf("%s holds no log: no name in it ends in %s, compressed or not", directory, strings.Join(logSuffixes, ", "))
 	}
 	return files, nil

@@ -63,7 +63,7 @@ func (r *Report) csvColumns() (columns []csvColumn) {
 		columns = append(columns, numberColumn("duration_s", func(row *jsonRow) number { return *row.Duration }))
 	}
 	for _, q := range r.Quantities {
-		if q.Metric == nil || q.Optional && r.quantityTable(q).Groups == nil {
+		if q.Metric == nil || q.Optional && !r.Has(q) {
 			continue
 		}
 		columns = append(columns, spreadColumns(q.Metric.Column, func(row *jsonRow) jsonSpread {

@@ -63,6 +63,8 @@ func (r *Report) gpuSeries(q Quantity) (series []plot.Series) {
 		s := plot.Series{Label: g.Short, Host: g.Host, Limit: math.NaN()}
 		if g.Log != "" {
 			s.Label = g.Title()
+		} else if g.Index != "" {
+			s.Label = "#" + g.Index + " " + g.Short
 		}
 		switch {
 		case q.Name == memory.Name:

@@ -65,7 +65,7 @@ func TestFigureKeepsASpikeAndLeavesGaps(t *testing.T) {
 }
 
 func TestOneStrayTimeDoesNotSqueezeTheAxis(t *testing.T) {
-	for _, shift := range []time.Duration{-90 * 24 * time.Hour, 30 * 24 * time.Hour} {
+	for _, shift := range []time.Duration{-40 * time.Hour, 30 * time.Hour} {
 		f := figureOf(t, 61, func(i int) (time.Duration, string) {
 			if i == 30 {
 				return shift, "100"

@@ -86,3 +86,8 @@ func Needs(quantities []Quantity) (metrics []metric.Metric, samples, ports bool)
 func (r *Report) metricIndex(q Quantity) int {
 	return slices.IndexFunc(r.Metrics, func(m metric.Metric) bool { return q.Metric != nil && m.Name == q.Metric.Name })
 }
+
+// Has reports whether the tables have anything on q. Memory and power always have their columns.
+func (r *Report) Has(q Quantity) bool {
+	return q.Name == memory.Name || q.Name == power.Name || r.quantityTable(q).Groups != nil
+}

@@ -43,6 +43,10 @@ func (s Intervals) search(t int64) int {
 
 // Add joins an interval to the set. A set with too many closes its shortest holes.
 func (s *Intervals) Add(added Interval) {
+	if n := len(*s); n > 0 && (*s)[n-1].To == added.From {
+		(*s)[n-1].To = added.To
+		return
+	}
 	first := s.search(added.From)
 	last := first
 	for ; last < len(*s) && (*s)[last].From <= added.To; last++ {

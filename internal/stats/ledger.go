@@ -1,6 +1,9 @@
 package stats
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Ledger accounts for one GPU's time and energy across logs. Time that an
 // earlier log has covered is not counted again, and a gap is not counted at all.
@@ -12,6 +15,7 @@ type Ledger struct {
 	joins   bool      // time missing after open is a gap, not a pause between runs
 	passed  Intervals // recorded, but not selected
 	gaps    Intervals
+	seen    seenSpans
 
 	meter    meter
 	meterEnd int64
@@ -29,7 +33,8 @@ type Span struct {
 // BeginLog starts on the next log. If it continues the same run as the last,
 // time missing between the two is a gap.
 func (l *Ledger) BeginLog(sameRun bool) {
-	l.points.beginLog(l)
+	l.NewInterval()
+	l.points.last, l.points.lastLength, l.points.firstOfLog = l.points.latest, 0, true
 	if l.isOpen {
 		l.present.Add(l.open)
 	}
@@ -61,6 +66,39 @@ func (l *Ledger) Fresh(i Interval) float64 {
 	return 1 - float64(l.earlier.Overlap(i))/float64(i.Length())
 }
 
+// seenSpans knows exactly which spans were added, so that one whose rows a
+// sort or a merge has repeated or torn apart counts once.
+type seenSpans struct {
+	spans   Intervals
+	starts  []int64 // the spans without length, which begin a series
+	overrun bool    // by a shuffled log: it no longer knows
+}
+
+func (s *seenSpans) add(i Interval) {
+	if s.overrun = s.overrun || len(s.spans) == maxIntervals || len(s.starts) == maxIntervals; s.overrun {
+		return
+	}
+	if i.From == i.To {
+		s.starts = append(s.starts, i.To)
+	} else {
+		s.spans.Add(i)
+	}
+}
+
+// Repeats reports whether this span has been added before.
+func (l *Ledger) Repeats(i Interval) bool {
+	if i.From == i.To {
+		return slices.Contains(l.seen.starts, i.To)
+	}
+	return l.seen.spans.Covers(i)
+}
+
+// StartsLate reports whether t is a series' start whose row comes after the spans that follow it.
+func (l *Ledger) StartsLate(t int64) bool {
+	at := l.seen.spans.search(t)
+	return at < len(l.seen.spans) && l.seen.spans[at].From == t && !slices.Contains(l.seen.starts, t)
+}
+
 // slack is how far apart two spans may be and still count as adjoining, since
 // a spreadsheet may have rounded their times.
 func slack(i Interval) int64 { return max(Second, i.Length()/20) }
@@ -74,7 +112,11 @@ func (l *Ledger) AddSpan(u *Usage, s Span) {
 	if start := s.To - length; max(start-l.meterEnd, l.meterEnd-start) > slack {
 		l.meter.restart(math.NaN())
 	}
+	if l.isOpen && !l.joins && s.From > l.open.To {
+		l.passed.Add(Interval{l.open.To, s.From}) // the time between two runs is not missing
+	}
 	l.meterEnd = s.To
+	l.seen.add(s.Interval)
 	u.addTime(length, s.InUse)
 	l.meter.add(waitingSpan{u, length, s.InUse, s.Watts * float64(length) * (1 / float64(Second))}, s.Counter)
 	l.cover(s.Interval, slack)

@@ -72,6 +72,16 @@ func TestPointsFollowGonumsTrapezoidRule(t *testing.T) {
 	})
 }
 
+func TestPointsWithOneTimeAreAveraged(t *testing.T) {
+	var seconds []float64
+	for i := range 150 * 3 {
+		seconds = append(seconds, float64(i/3*60))
+	}
+	if _, u := pointsAt(seconds, []float64{100, 700, 100}); !near(u.WattHours(), 300*149.0/60, 1e-9) {
+		t.Errorf("got %v Wh", u.WattHours())
+	}
+}
+
 func TestPointsThatDoNotSimplyFollow(t *testing.T) {
 	for name, c := range map[string]struct {
 		seconds         []float64
@@ -82,6 +92,8 @@ func TestPointsThatDoNotSimplyFollow(t *testing.T) {
 		"more are a gap":          {[]float64{0, 10, 20, 71, 81}, 30, 1, 0},
 		"a gap at the very start": {[]float64{0, 500, 510, 520, 530}, 30, 1, 0},
 		"the clock steps back":    {[]float64{3600, 3610, 3620, 30, 40, 50}, 40, 0, 1},
+		"an hour at long steps":   {[]float64{0, 900, 1800, 2700, 0, 900}, 3600, 0, 1},
+		"rows in bunches":         {[]float64{0, 1, 60, 61, 120, 121, 180, 181, 240, 241, 300, 301}, 301, 0, 0},
 		"two writers":             {[]float64{0, 20, 10, 30, 50, 40, 60}, 60, 0, 0},
 	} {
 		l, u := pointsAt(c.seconds, []float64{1})

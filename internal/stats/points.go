@@ -10,6 +10,11 @@ import (
 const (
 	gapSteps         = 5
 	calibrationSteps = 100
+
+	// So many steps of one length are a rhythm, not chance.
+	rhythmSteps = 5
+	// A longer step back is the clock's, whatever the usual step.
+	longestDisorder = 10 * Minute
 )
 
 // Point is one reading of a log without spans.
@@ -20,29 +25,65 @@ type Point struct {
 	InUse float64 // 1, 0 or NaN
 }
 
+// instant is the mean of the points with one time, which a spreadsheet may have cut to the minute.
+type instant struct {
+	Point
+	others float64
+}
+
+func (i *instant) average(p Point) {
+	i.others++
+	for _, pair := range [...]struct {
+		mean  *float64
+		value float64
+	}{{&i.Watts, p.Watts}, {&i.InUse, p.InUse}} {
+		if pair.value == pair.value {
+			*pair.mean += (pair.value - *pair.mean) / (i.others + 1)
+		}
+	}
+}
+
 type pointSeries struct {
-	early        []Point // wait until the usual step is known
+	early        []instant // wait until the usual step is known
 	calibrated   bool
 	step         int64
-	last, latest Point // valid once they have a Usage
+	last, latest instant // valid once they have a Usage
+	lastLength   int64   // the time that was booked up to last
 	firstOfLog   bool
 
-	count, stepsBack int
+	count, stepsBack, gapsOnEnd int
 }
 
 // AddPoint accounts for the time since the previous point.
 func (l *Ledger) AddPoint(p Point) {
-	s := &l.points
-	if s.calibrated {
-		s.integrate(l, p)
-	} else if s.early = append(s.early, p); len(s.early) > calibrationSteps {
-		s.calibrate(l)
+	switch s := &l.points; {
+	case s.calibrated:
+		s.integrate(l, instant{Point: p})
+		s.calibrated = s.gapsOnEnd < 2*rhythmSteps // or else a run with a longer interval has begun
+	case len(s.early) > 0 && s.early[len(s.early)-1].Time == p.Time:
+		s.early[len(s.early)-1].average(p)
+	default:
+		if s.early = append(s.early, instant{Point: p}); len(s.early) > calibrationSteps {
+			s.calibrate(l)
+		}
 	}
 }
 
-func (s *pointSeries) beginLog(l *Ledger) {
-	s.calibrate(l)
-	s.calibrated, s.last, s.firstOfLog = false, s.latest, true
+// NewInterval says that the points from here on may come at another interval.
+func (l *Ledger) NewInterval() {
+	l.points.calibrate(l)
+	l.points.calibrated = false
+}
+
+// ClockWentBack says that the time after t comes a second time, so that no earlier log covers it.
+func (l *Ledger) ClockWentBack(t int64) {
+	l.points.calibrate(l)
+	l.points.firstOfLog, l.seen = false, seenSpans{}
+	if at := l.earlier.search(t); at < len(l.earlier) && l.earlier[at].From < t {
+		l.earlier[at].To, l.earlier = t-1, l.earlier[:at+1]
+	} else {
+		l.earlier = l.earlier[:at]
+	}
 }
 
 func (s *pointSeries) calibrate(l *Ledger) {
@@ -53,7 +94,7 @@ func (s *pointSeries) calibrate(l *Ledger) {
 		}
 	}
 	if back > 1 { // one step back is a clock; more are rows out of order
-		slices.SortStableFunc(s.early, func(a, b Point) int { return cmp.Compare(a.Time, b.Time) })
+		slices.SortStableFunc(s.early, func(a, b instant) int { return cmp.Compare(a.Time, b.Time) })
 	}
 	var steps []int64
 	for i := 1; i < len(s.early); i++ {
@@ -61,36 +102,63 @@ func (s *pointSeries) calibrate(l *Ledger) {
 			steps = append(steps, step)
 		}
 	}
-	if slices.Sort(steps); len(steps) > 0 {
-		s.step = steps[(len(steps)-1)/2]
+	if len(steps) >= rhythmSteps || len(steps) > 0 && (s.step == 0 || s.firstOfLog) {
+		s.step = usualStep(steps)
 	}
 	for _, p := range s.early {
 		s.integrate(l, p)
 	}
-	s.early, s.calibrated = nil, true
+	s.early, s.calibrated, s.gapsOnEnd = nil, true, 0
 }
 
-func (s *pointSeries) integrate(l *Ledger, p Point) {
+// usualStep is the median, unless the points come in bunches at regular times,
+// as from two writers: then it is the step between bunches.
+func usualStep(steps []int64) int64 {
+	slices.Sort(steps)
+	median := steps[(len(steps)-1)/2]
+	firstGap, _ := slices.BinarySearch(steps, gapSteps*median+1)
+	if long := steps[firstGap:]; len(long) >= max(rhythmSteps, len(steps)/10) && long[len(long)*3/4] < 2*long[0] {
+		return long[len(long)/2]
+	}
+	return median
+}
+
+func (s *pointSeries) integrate(l *Ledger, p instant) {
 	since, longest := Interval{s.last.Time, p.Time}, gapSteps*s.step
 	length := since.Length()
 	s.count++
 	switch {
 	case s.last.Usage == nil || length > longest || length < 0 && s.firstOfLog:
 		l.cover(Interval{p.Time, p.Time}, 0)
-	case length < -longest:
-		s.stepsBack++
+		s.lastLength, s.gapsOnEnd = 0, s.gapsOnEnd+1
+	case length < -min(longest, longestDisorder):
 		l.cover(Interval{p.Time, p.Time}, 0)
+		s.lastLength, s.stepsBack = 0, s.stepsBack+1
 	case length < 0:
 		return // a row out of order, in time that is already accounted for
+	case length == 0:
+		before := s.last
+		s.last.average(p.Point)
+		p = s.last
+		p.Usage.reviseEnd(s.lastLength, before.Point, p.Point)
 	default:
-		length -= l.earlier.Overlap(since)
-		half := float64(length) * (0.5 / float64(Second))
-		p.Usage.addTime(length, (s.last.InUse+p.InUse)/2)
-		p.Usage.addEnergy(length, (s.last.Watts+p.Watts)*half, (s.last.Watts*s.last.InUse+p.Watts*p.InUse)*half)
+		s.lastLength, s.gapsOnEnd = length-l.earlier.Overlap(since), 0
+		half := float64(s.lastLength) * (0.5 / float64(Second))
+		p.Usage.addTime(s.lastLength, (s.last.InUse+p.InUse)/2)
+		p.Usage.addEnergy(s.lastLength, (s.last.Watts+p.Watts)*half, (s.last.Watts*s.last.InUse+p.Watts*p.InUse)*half)
 		l.cover(since, 0)
 	}
 	if s.last, s.firstOfLog = p, false; p.Time >= s.latest.Time {
 		s.latest = p
+	}
+}
+
+// reviseEnd corrects a trapezoid of this length whose right side has changed.
+func (u *Usage) reviseEnd(length int64, was, is Point) {
+	half := float64(length) * (0.5 / float64(Second))
+	u.addEnergy(0, (is.Watts-was.Watts)*half, (is.Watts*is.InUse-was.Watts*was.InUse)*half)
+	if change := is.InUse - was.InUse; change == change {
+		u.inUse += int64(change * float64(length) / 2)
 	}
 }
 

@@ -11,6 +11,7 @@ type Stretch struct {
 	counter float64 // at the end of spans
 
 	points      int
+	lastStep    int64
 	longestStep int64   // between points
 	watts       float64 // at the last point
 }
@@ -19,22 +20,22 @@ type Stretch struct {
 // ends at t. It fails where the next would need more than adding up.
 func (l *Ledger) StartStretch(u *Usage, t int64, spans bool) (Stretch, bool) {
 	p, m := &l.points, &l.meter
-	ok := p.calibrated && p.last == p.latest && p.last.Time == t
+	ok := p.calibrated && p.last == p.latest && p.last.Time == t && p.last.InUse == 1
 	if spans {
 		ok = m.hasCounter && len(m.waiting) == 0
 	}
 	return Stretch{usage: u, from: t, to: t, spans: spans, counter: m.counter, longestStep: gapSteps * p.step, watts: p.last.Watts},
-		ok && l.earlier.search(t) == len(l.earlier)
+		ok && l.earlier.search(t) == len(l.earlier) && l.seen.spans.search(t+1) == len(l.seen.spans)
 }
 
-// AddPoint fails for a point that is out of order or comes after a gap.
+// AddPoint fails for a point that is not later, or comes after a gap.
 func (s *Stretch) AddPoint(t int64, watts float64) bool {
 	step := t - s.to
-	if uint64(step) > uint64(s.longestStep) {
+	if step <= 0 || step > s.longestStep {
 		return false
 	}
 	s.area += (s.watts + watts) * 0.5 * float64(step)
-	s.to, s.watts, s.points = t, watts, s.points+1
+	s.to, s.watts, s.points, s.lastStep = t, watts, s.points+1, step
 	return true
 }
 
@@ -62,7 +63,7 @@ func (l *Ledger) AddStretch(s Stretch) {
 	s.usage.addTime(since.Length(), 1)
 	s.usage.addEnergy(since.Length(), joules, joules)
 	l.cover(since, 0)
-	l.points.last.Time, l.points.last.Watts = s.to, s.watts
+	l.points.last, l.points.lastLength, l.points.gapsOnEnd = instant{Point: Point{s.usage, s.to, s.watts, 1}}, s.lastStep, 0
 	l.points.latest = l.points.last
 	l.points.count += s.points
 }

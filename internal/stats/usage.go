@@ -1,5 +1,8 @@
 package stats
 
+// Complete is the share of the time from which on a figure counts as being of all of it.
+const Complete = 0.99
+
 // Usage is the time and energy of a GPU, or of any share of one or many.
 type Usage struct {
 	recorded, inUse     int64
@@ -44,6 +47,21 @@ func (u *Usage) Merge(other Usage) {
 	u.checkedIntegral += other.checkedIntegral
 }
 
+// TakeOver makes time that idle has booked as not in use u's time in use, at this power.
+func (u *Usage) TakeOver(idle *Usage, length int64, watts float64) {
+	moved := Usage{recorded: length, useKnown: length}
+	if watts == watts && idle.withEnergy >= length {
+		moved.withEnergy, moved.joules = length, min(watts*float64(length)/float64(Second), idle.joules-idle.inUseJoules)
+		moved.byCounter = min(length, idle.byCounter)
+	}
+	idle.Merge(Usage{recorded: -length, useKnown: -length, withEnergy: -moved.withEnergy, byCounter: -moved.byCounter, joules: -moved.joules})
+	moved.inUse, moved.inUseJoules = length, moved.joules
+	u.Merge(moved)
+}
+
+// IdleTime is the time that is known not to have been in use.
+func (u Usage) IdleTime() int64 { return u.useKnown - u.inUse }
+
 // WithUseOf returns u with the whole of inUse as its part in use.
 func (u Usage) WithUseOf(inUse Usage) Usage {
 	u.inUse, u.inUseJoules = inUse.recorded, min(inUse.joules, u.joules)
@@ -54,14 +72,16 @@ func (u Usage) WithUseOf(inUse Usage) Usage {
 func (u Usage) Hours() float64 { return knownIf(u.recorded > 0, float64(u.recorded)/float64(Hour)) }
 
 // HoursInUse is the time in which the GPU was in use.
-func (u Usage) HoursInUse() float64 { return knownIf(u.useKnown > 0, float64(u.inUse)/float64(Hour)) }
+func (u Usage) HoursInUse() float64 {
+	return knownIf(u.UseShare() >= Complete, float64(u.inUse)/float64(Hour))
+}
 
 // WattHours is the energy of the time recorded.
 func (u Usage) WattHours() float64 { return knownIf(u.withEnergy > 0, u.joules/3600) }
 
 // WattHoursInUse is the energy of the time in use.
 func (u Usage) WattHoursInUse() float64 {
-	return knownIf(u.withEnergy > 0 && u.useKnown > 0, u.inUseJoules/3600)
+	return knownIf(u.withEnergy > 0 && u.UseShare() >= Complete, u.inUseJoules/3600)
 }
 
 // EnergyShare is the share of the recorded time whose energy is known.

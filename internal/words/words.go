@@ -34,8 +34,8 @@ func Number(x float64) string {
 	if math.IsNaN(x) {
 		return Unknown
 	}
-	if x == 0 {
-		return "0"
+	if x == math.Trunc(x) {
+		return strconv.FormatFloat(x, 'f', 0, 64)
 	}
 	return strconv.FormatFloat(x, 'f', max(0, 2-int(math.Floor(math.Log10(math.Abs(x))))), 64)
 }
@@ -55,6 +55,9 @@ func Energy(wattHours float64) string {
 func Percent(share float64) string {
 	if math.IsNaN(share) {
 		return Unknown
+	}
+	if share > 0 && share < 0.001 {
+		return "under 0.1%"
 	}
 	if share > 0.99 && share < 0.9995 || share > 0 && share < 0.01 {
 		return fmt.Sprintf("%.1f%%", 100*share)
