@@ -12,7 +12,7 @@ import (
 )
 
 // maxCachedLabelBytes bounds a parser's cache when processes keep changing.
-const maxCachedLabelBytes = 4 << 20
+const maxCachedLabelBytes = 2 << 20
 
 // labelCache finds Labels by their raw cells, so that text is checked and
 // copied once rather than for each row.

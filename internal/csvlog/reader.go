@@ -39,30 +39,21 @@ type Reader struct {
 	workers []*worker
 }
 
-type worker struct {
-	buffer *blockBuffer
-	parser parser
-}
-
-// Beyond this, workers only wait for the one that is handing its rows over.
-const maxWorkers = 8
-
 // Read calls observe with each observation of a log: the adjacent rows of one
 // GPU at one time. An error from observe ends the reading and is returned.
 func (r *Reader) Read(source io.Reader, observe func([]Record) error) (Outcome, error) {
 	if r.workers == nil {
-		// The spare worker keeps a core busy while another waits for its turn.
-		for range min(runtime.GOMAXPROCS(0)+1, maxWorkers) {
+		for range workersPerCore * min(runtime.GOMAXPROCS(0), maxCores) {
 			r.workers = append(r.workers, &worker{buffer: new(blockBuffer)})
 		}
 	}
-	p := &pass{blocks: blockReader{source: source, size: firstBlockBytes}}
-	p.turn.L = &p.mutex
+	p := &pass{blocks: blockReader{source: source, size: firstBlockBytes}, parsed: map[int]*worker{}}
+	p.freed.L = &p.mutex
 	p.assemble(&r.Options, observe)
 	if p.err = p.open(r.workers, &r.Options); p.err == nil {
 		var running sync.WaitGroup
-		for _, w := range r.workers {
-			running.Go(func() { p.work(w) })
+		for own := range slices.Chunk(r.workers, workersPerCore) {
+			running.Go(func() { p.work(own) })
 		}
 		running.Wait()
 	}
@@ -85,13 +76,14 @@ type pass struct {
 	blocks  blockReader
 	issued  int
 
-	mutex     sync.Mutex // guards delivered, position and err
-	turn      sync.Cond
+	mutex     sync.Mutex // guards these, and each worker's busy
+	freed     sync.Cond
+	parsed    map[int]*worker // by block number
 	delivered int
 	position  position
 	err       error
 
-	// The rest belongs to the worker whose turn it is.
+	// The rest belongs to the worker that is handing over.
 	strays          strayFilter // the first stage
 	outcome         Outcome
 	rows, lines     int
@@ -121,7 +113,7 @@ func (p *pass) open(workers []*worker, options *Options) error {
 		return err
 	}
 	for _, w := range workers {
-		w.parser.options, w.parser.dialect = options, o.dialect
+		w.busy, w.parser.options, w.parser.dialect = false, options, o.dialect
 	}
 	b.start, p.lines, p.outcome.Warnings = o.rows, o.lines, o.warnings
 	first.parser.parse(&b, position{o.layout, true})
@@ -130,50 +122,6 @@ func (p *pass) open(workers []*worker, options *Options) error {
 }
 
 func (p *pass) atNextLine(err error) error { return &Problem{Line: p.lines + 1, Cause: err} }
-
-// work reads, parses and hands over blocks on one core, which has them in its cache.
-func (p *pass) work(w *worker) {
-	for {
-		p.mutex.Lock()
-		guess, failed := position{layout: p.position.layout}, p.err != nil
-		p.mutex.Unlock()
-		if failed {
-			return
-		}
-		p.reading.Lock()
-		b, err := p.blocks.next(w.buffer)
-		number := p.issued
-		p.issued++
-		p.reading.Unlock()
-		if err == io.EOF {
-			return
-		} else if err == nil {
-			w.parser.parse(&b, guess)
-		}
-
-		p.mutex.Lock()
-		for p.delivered != number && p.err == nil {
-			p.turn.Wait()
-		}
-		start, failed := p.position, p.err != nil
-		p.mutex.Unlock()
-		if failed {
-			return
-		}
-		if err != nil {
-			err = p.atNextLine(err)
-		} else {
-			if start != guess { // a header came in between
-				w.parser.parse(&b, start)
-			}
-			err = p.deliver(&w.parser.batch)
-		}
-		p.mutex.Lock()
-		p.delivered, p.position, p.err = number+1, w.parser.batch.end, err
-		p.mutex.Unlock()
-		p.turn.Broadcast()
-	}
-}
 
 func (p *pass) deliver(b *batch) error {
 	if b.fatal != nil {

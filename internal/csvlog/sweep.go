@@ -39,20 +39,29 @@ func (p *parser) sweep(text *blockBuffer, s *step, i int, r *Record) (*step, int
 	for ; s != nil; s = s.next {
 		j := i
 		if s.kind == stepNumber {
-			word := text.word(i) ^ zeros
-			digits := countDigits(word)
-			j += digits
-			c, value := text.at(j), unknown
-			if digits > 0 {
-				value = float64(valueOfDigits(word, digits))
+			word := text.word(i)
+			// A predicted branch tells where the next cell starts sooner than counting does.
+			if byte(word) == s.end {
+				r.Values[:cap(r.Values)][s.field], i = unknown, i+1
+				continue
+			} else if digit := byte(word) - '0'; byte(word>>8) == s.end && digit <= 9 {
+				r.Values[:cap(r.Values)][s.field], i = float64(digit), i+2
+				continue
 			}
+			word ^= zeros
+			digits := countDigits(word)
+			if digits == 0 {
+				return s, i
+			}
+			j += digits
+			c, value := text.at(j), float64(valueOfDigits(word, digits))
 			if c != s.end {
 				for ; isDigit(c); c = text.at(j) {
 					value, j = value*10+float64(c-'0'), j+1
 				}
 				if c == p.fastDecimal {
 					word = text.word(j+1) ^ zeros
-					if digits = countDigits(word); digits == 0 || j == i {
+					if digits = countDigits(word); digits == 0 {
 						return s, i
 					}
 					j += 1 + digits
@@ -69,16 +78,25 @@ func (p *parser) sweep(text *blockBuffer, s *step, i int, r *Record) (*step, int
 		switch s.kind {
 		case stepSkip:
 			// Only a log with commas has this step. Commas, quotes and line ends all come before '-'.
-			for cells, at := s.cells, i; cells > 0; at += 8 {
-				word := text.word(at)
-				for low := ^(((word | tops) - ones*'-') | word) & tops; low != 0 && cells > 0; low &= low - 1 {
-					j, cells = at+bits.TrailingZeros64(low)>>3, cells-1
-					if cells > 0 && text.at(j) != ',' {
-						return s, i
-					}
+			// Whole words are passed first, and then the cells that end in the last.
+			cells, low := s.cells, uint64(0)
+			for ; ; j += 8 {
+				word := text.word(j)
+				low = ^(((word | tops) - ones*'-') | word) & tops
+				count := int(low >> 7 * ones >> 56)
+				if count >= cells {
+					break
+				}
+				if cells -= count; (word^ones*',')&(low-low>>7) != 0 {
+					return s, i
 				}
 			}
-			if text.at(j) != s.end {
+			for ; cells > 1; cells, low = cells-1, low&(low-1) {
+				if text.at(j+bits.TrailingZeros64(low)>>3) != ',' {
+					return s, i
+				}
+			}
+			if j += bits.TrailingZeros64(low) >> 3; text.at(j) != s.end {
 				return s, i
 			}
 
