@@ -239,6 +239,18 @@ func TestBlockingPCIeCallsDelayNoRow(t *testing.T) {
 	n.wantCount(n.log(), 0, "event~gpu_lost")
 }
 
+func TestOverflowsAreUnknownRatherThanPeaks(t *testing.T) {
+	n := newNode(t)
+	n.play("gpu power=100 burst=4294967 ring=3000\ngpu power=4000000\nproc gpu=1 pid=11 mib=17592181850112")
+	tracker := n.record("-a", "--buffers", "-m", "gpu_power_instant")
+	n.await("samples", func() bool { return len(n.soFar("log.samples.csv").where("gpu_uuid~a000", "metric=power_W")) > 60 })
+	tracker.stop()
+	rows := n.log()
+	n.wantAll(rows.where("gpu_index=0"), "power_max_W=100")
+	n.wantAll(rows.where("gpu_index=1"), "pid=11", "used_gpu_memory_MiB=", "gpu_memory_used_MiB=", "power_max_W=", "gpu_power_instant_W=")
+	n.wantCount(rows.where("gpu_index=0"), 1, "note~buffered_power_W (the driver gives an impossible value)")
+}
+
 func TestBuffersShowABurstBetweenPolls(t *testing.T) {
 	n := newNode(t)
 	n.play("gpu power=100 burst=650 ring=3000\ngpu ring=3")

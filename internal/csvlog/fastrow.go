@@ -1,6 +1,10 @@
 package csvlog
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"gputrack/internal/metric"
+)
 
 // The fast path reads a row from left to right without cutting it into cells.
 // It hands an unusual cell to the general path's cell parsers, and an unusual
@@ -20,14 +24,15 @@ const (
 
 // step reads one column, or a run of label or skipped columns.
 type step struct {
-	next   *step
-	kind   stepKind
-	end    byte // what follows its last cell
-	reason uint16
-	field  Field
-	run    int // of a stepLabels: how many come before it
-	cells  int
-	column *column
+	next    *step
+	kind    stepKind
+	end     byte // what follows its last cell
+	reason  uint16
+	field   Field
+	ceiling float64
+	run     int // of a stepLabels: how many come before it
+	cells   int
+	column  *column
 }
 
 var stepKinds = map[role]stepKind{
@@ -52,7 +57,7 @@ func planSteps(l *Layout) *step {
 			last.cells++
 			continue
 		}
-		last.next = &step{kind: kind, end: l.delimiter, reason: uint16(c.reason), field: c.field, run: runs, cells: 1, column: c}
+		last.next = &step{kind: kind, end: l.delimiter, reason: uint16(c.reason), field: c.field, ceiling: metric.Ceiling(c.unit), run: runs, cells: 1, column: c}
 		if last = last.next; kind == stepLabels {
 			runs++
 		}

@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"gputrack/internal/metric"
 	"gputrack/internal/seeded"
 )
 
@@ -47,16 +48,17 @@ func (b *batch) String() string {
 
 func TestFastPathEqualsEncodingCSVAndStrconv(t *testing.T) {
 	number := rapid.StringMatching(`|[0-9]{1,17}|[0-9]{1,9}\.[0-9]{1,12}`)
+	watts := rapid.StringMatching(`|[0-9]{1,5}|[0-9]{1,5}\.[0-9]{1,12}`)
 	name := rapid.OneOf(rapid.SampledFrom([]string{"a", "ab", "b"}), rapid.StringMatching(`[a-z]([a-zé ,"]{0,6}[a-z])?x`))
 	stamp := rapid.Custom(func(t *rapid.T) string {
 		at := time.UnixMicro(rapid.OneOf(rapid.Int64Range(1e15, 4e15), rapid.Int64Range(2e15, 2e15+9e7)).Draw(t, "micros")).UTC()
 		return at.Format(rapid.SampledFrom([]string{TimeLayout, time.DateTime, "2006-01-02 15:04:05.999"}).Draw(t, "layout"))
 	})
 	cells := map[string]*rapid.Generator[string]{
-		ColTimeStamp: stamp, ColGPUUUID: name, ColProcessName: name, ColUsedMemory: number, ColUsedPower: number,
+		ColTimeStamp: stamp, ColGPUUUID: name, ColProcessName: name, ColEnergyCounter: number, ColUsedPower: watts,
 		ColSWPowerCap: rapid.SampledFrom([]string{"ON", "OFF"}), "remark": name, "comment": number,
 	}
-	columns := []string{ColTimeStamp, ColGPUUUID, ColProcessName, ColUsedMemory, ColUsedPower, ColSWPowerCap, "remark", "comment"}
+	columns := []string{ColTimeStamp, ColGPUUUID, ColProcessName, ColEnergyCounter, ColUsedPower, ColSWPowerCap, "remark", "comment"}
 	seeded.Check(t, func(t *rapid.T) {
 		header := rapid.Permutation(columns).Draw(t, "header")
 		var text strings.Builder
@@ -83,7 +85,7 @@ func TestFastPathEqualsEncodingCSVAndStrconv(t *testing.T) {
 			reasons, _ := r.Throttle()
 			same := r.Time == at.UnixMicro() && r.Labels.GPU == cell(ColGPUUUID) && r.Labels.Process == cell(ColProcessName) &&
 				(reasons == ThrottleSWPowerCap) == (cell(ColSWPowerCap) == "ON")
-			for field, column := range map[Field]string{ProcessMemory: ColUsedMemory, Power: ColUsedPower} {
+			for field, column := range map[Field]string{EnergyCounter: ColEnergyCounter, Power: ColUsedPower} {
 				value, err := strconv.ParseFloat(cell(column), 64)
 				same = same && (r.Value(field) == value && err == nil || math.IsNaN(r.Value(field)) && err != nil)
 			}
@@ -135,8 +137,8 @@ func FuzzRead(f *testing.F) {
 		reader.GPUsPerRound = int(gpusPerRound % 4)
 		reader.Read(strings.NewReader(text), func(rows []Record) error {
 			for _, r := range rows {
-				absurd := func(x float64) bool { return x < 0 || x > maxValue }
-				if slices.ContainsFunc(r.Values, absurd) || r.Labels.Layout.Timed == (r.Time == NoTime) || r.Time > 8e15 ||
+				absurd := func(x float64) bool { return x < 0 || x > metric.Ceiling("") }
+				if slices.ContainsFunc(r.Values, absurd) || r.Value(Power) > metric.Ceiling("W") || r.Labels.Layout.Timed == (r.Time == NoTime) || r.Time > 8e15 ||
 					strings.ContainsAny(r.Labels.GPU+r.Labels.Process+r.Labels.Note, "\x00\x1b\r\n") {
 					t.Fatalf("let through %+v, %+v", r, *r.Labels)
 				}

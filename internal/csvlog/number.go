@@ -8,10 +8,9 @@ import (
 	"strconv"
 	"unicode"
 	"unicode/utf8"
-)
 
-// maxValue is far above any reading, and low enough that sums of squares stay finite.
-const maxValue = 1e18
+	"gputrack/internal/metric"
+)
 
 // ambiguityError is a cell that can be read in two ways. Skipping its row
 // would bias the result, so it ends the reading.
@@ -115,7 +114,7 @@ func (d *dialect) parseNumber(cell []byte, c *column) (float64, error) {
 	}
 	value, err := strconv.ParseFloat(string(append(plain, exponent...)), 64)
 	switch {
-	case value > maxValue:
+	case value > metric.Ceiling(c.unit):
 		return 0, errors.New("is too large to be a reading")
 	case err != nil:
 		return 0, errNotNumber

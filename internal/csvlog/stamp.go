@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"gputrack/internal/metric"
 )
 
 const (
@@ -91,7 +93,7 @@ const minUnixSeconds, maxUnixSeconds = 1e8, 7.258e9
 func (d *dialect) parseUnixTime(cell []byte) (int64, error) {
 	cell = bytes.TrimSpace(cell)
 	whole, fraction, _ := bytes.Cut(cell, []byte{'.'})
-	if n, err := strconv.ParseInt(string(whole), 10, 64); err == nil && len(fraction) == 0 && n > maxValue {
+	if n, err := strconv.ParseInt(string(whole), 10, 64); err == nil && len(fraction) == 0 && float64(n) > metric.Ceiling("s") {
 		cell = whole[:len(whole)-3]
 	}
 	value, err := d.parseNumber(cell, &column{unit: "s"})

@@ -72,6 +72,9 @@ func (p *parser) sweep(text *blockBuffer, s *step, i int, r *Record) (*step, int
 					return s, i
 				}
 			}
+			if value > s.ceiling {
+				return s, i
+			}
 			r.Values[:cap(r.Values)][s.field], i = value, j+1
 			continue
 		}

@@ -9,12 +9,14 @@ import (
 
 	"gputrack/internal/csvlog"
 	"gputrack/internal/gpu"
+	"gputrack/internal/metric"
 )
 
 // sampleBuffer is one of the rings in which the driver keeps its own samples.
 type sampleBuffer struct {
 	kind    nvml.SamplingType
 	metric  string
+	unit    string
 	divisor float64
 	eager   bool // it is drained whenever drainEvery has passed, not just once a second
 
@@ -32,11 +34,11 @@ const (
 
 func newSampleBuffers(l *library) []*sampleBuffer {
 	buffers := []*sampleBuffer{
-		{kind: nvml.TOTAL_POWER_SAMPLES, metric: csvlog.SamplePower, divisor: 1000, eager: true},
-		{kind: nvml.GPU_UTILIZATION_SAMPLES, metric: gpu.SampleUtil, divisor: 1},
-		{kind: nvml.MEMORY_UTILIZATION_SAMPLES, metric: gpu.SampleMemoryUtil, divisor: 1},
-		{kind: nvml.PROCESSOR_CLK_SAMPLES, metric: gpu.SampleClockSM, divisor: 1},
-		{kind: nvml.MEMORY_CLK_SAMPLES, metric: gpu.SampleClockMemory, divisor: 1},
+		{kind: nvml.TOTAL_POWER_SAMPLES, metric: csvlog.SamplePower, unit: "W", divisor: 1000, eager: true},
+		{kind: nvml.GPU_UTILIZATION_SAMPLES, metric: gpu.SampleUtil, unit: "%", divisor: 1},
+		{kind: nvml.MEMORY_UTILIZATION_SAMPLES, metric: gpu.SampleMemoryUtil, unit: "%", divisor: 1},
+		{kind: nvml.PROCESSOR_CLK_SAMPLES, metric: gpu.SampleClockSM, unit: "MHz", divisor: 1},
+		{kind: nvml.MEMORY_CLK_SAMPLES, metric: gpu.SampleClockMemory, unit: "MHz", divisor: 1},
 	}
 	for _, b := range buffers {
 		b.query = l.query(gpu.BufferPrefix+b.metric, "nvmlDeviceGetSamples")
@@ -76,9 +78,14 @@ func (b *sampleBuffer) drain(d *device, req gpu.Request, r *gpu.Reading) {
 	}
 	r.Overrun = r.Overrun || b.newest != 0 && ring[0].TimeStamp > b.newest
 	for _, s := range ring {
-		if s.TimeStamp > b.newest {
-			b.newest = s.TimeStamp
-			r.Samples = append(r.Samples, gpu.Sample{At: sampleTime(s), Metric: b.metric, Value: decode(kind, s.SampleValue) / b.divisor})
+		if s.TimeStamp <= b.newest {
+			continue
+		}
+		b.newest = s.TimeStamp
+		if value := decode(kind, s.SampleValue) / b.divisor; value >= 0 && value <= metric.Ceiling(b.unit) {
+			r.Samples = append(r.Samples, gpu.Sample{At: sampleTime(s), Metric: b.metric, Value: value})
+		} else {
+			d.failures = append(d.failures, failure{b.query, implausible})
 		}
 	}
 }

@@ -126,7 +126,7 @@ func (d *device) readMemory(r *gpu.Reading) {
 	d.freeMiB = math.NaN()
 	if d.ask(d.memory, func() (ret nvml.Return) {
 		m, ret = d.memoryInfo()
-		return plausible(ret, m.Total > 0 && m.Used <= m.Total && m.Total != math.MaxUint64)
+		return plausible(ret, m.Total > 0 && m.Used <= m.Total && float64(max(m.Total, m.Free))/mib <= metric.Ceiling("MiB"))
 	}) {
 		r.MemoryMiB, r.CapacityMiB, d.freeMiB = float64(m.Used)/mib, float64(m.Total)/mib, float64(m.Free)/mib
 	}

@@ -23,6 +23,7 @@ type gpmMetric struct {
 	query *query
 	id    uint32
 	slot  int
+	unit  string
 }
 
 func newGPMReader(d *device) *gpmReader {
@@ -37,7 +38,7 @@ func newGPMReader(d *device) *gpmReader {
 
 func (g *gpmReader) add(m metric.Metric, slot int) {
 	g.query.what = append(g.query.what, m.Name)
-	g.metrics = append(g.metrics, gpmMetric{g.d.lib.query(m.Name), m.Source.ID, slot})
+	g.metrics = append(g.metrics, gpmMetric{g.d.lib.query(m.Name), m.Source.ID, slot, m.Unit})
 }
 
 func (g *gpmReader) read(req gpu.Request, r *gpu.Reading) {
@@ -56,8 +57,9 @@ func (g *gpmReader) read(req gpu.Request, r *gpu.Reading) {
 	}
 	for i, m := range g.metrics {
 		result := &g.request.Metrics[i]
-		// NaN comes with SUCCESS, and fails this comparison.
-		if g.d.ask(m.query, func() nvml.Return { return plausible(nvml.Return(result.NvmlReturn), result.Value >= 0) }) {
+		// NaN comes with SUCCESS, and fails these comparisons.
+		possible := result.Value >= 0 && result.Value <= metric.Ceiling(m.unit)
+		if g.d.ask(m.query, func() nvml.Return { return plausible(nvml.Return(result.NvmlReturn), possible) }) {
 			r.Metrics[m.slot] = result.Value
 		}
 	}

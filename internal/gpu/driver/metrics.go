@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"time"
@@ -65,11 +66,12 @@ func newValueReader(d *device, m metric.Metric, slot int) metricReader {
 			return
 		}
 		var value float64
-		if !d.ask(q, func() (ret nvml.Return) { value, ret = readValue(d.board, source); return ret }) {
+		if !d.ask(q, func() (ret nvml.Return) {
+			value, ret = readValue(d.board, source)
+			value /= cmp.Or(source.Divisor, 1)
+			return plausible(ret, value <= metric.Ceiling(m.Unit))
+		}) {
 			return
-		}
-		if source.Divisor != 0 {
-			value /= source.Divisor
 		}
 		if source.Rate {
 			value = counter.next(value)
@@ -93,7 +95,7 @@ func readValue(board nvml.Device, source metric.Source) (float64, nvml.Return) {
 	case metric.Field:
 		return readField(board, source)
 	}
-	return float64(value), plausible(ret, value != math.MaxUint32)
+	return float64(value), ret
 }
 
 func readField(board nvml.Device, source metric.Source) (float64, nvml.Return) {

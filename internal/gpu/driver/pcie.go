@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"math"
 	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -79,7 +80,7 @@ func (p *pcieReader) start() {
 func (p *pcieReader) take(results []pcieResult, r *gpu.Reading) {
 	p.running = false
 	for i, result := range results {
-		if p.d.ask(p.directions[i].query, func() nvml.Return { return result.ret }) {
+		if p.d.ask(p.directions[i].query, func() nvml.Return { return plausible(result.ret, result.kilobytes != math.MaxUint32) }) {
 			r.Metrics[p.directions[i].slot] = float64(result.kilobytes)
 		}
 	}

@@ -33,6 +33,7 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"gputrack/internal/gpu"
+	"gputrack/internal/metric"
 )
 
 // The _v2 lists are called directly. go-nvml insists on _v3, whose entries
@@ -91,7 +92,7 @@ func (p *processLists) merge(list, handle unsafe.Pointer, r *gpu.Reading) nvml.R
 	entries, ret := p.fetch(list, handle)
 	for _, e := range entries {
 		seen := gpu.Process{PID: int(e.pid), MemoryMiB: float64(e.usedBytes) / mib, SMPercent: math.NaN()}
-		if e.usedBytes == math.MaxUint64 {
+		if seen.MemoryMiB > metric.Ceiling("MiB") { // all ones stand for "not available"
 			seen.MemoryMiB = math.NaN()
 		}
 		i := slices.IndexFunc(r.Processes, func(p gpu.Process) bool { return p.PID == seen.PID })
