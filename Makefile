@@ -45,7 +45,7 @@ bench:
 	$(MAKE) bench-tracker
 
 # Uses duckdb, and python3's polars, pandas and matplotlib, where they are installed.
-bench-reader: reader
+bench-reader: build
 	go run ./bench/reader $(BENCH_FLAGS)
 
 clean:

@@ -6,6 +6,7 @@ import (
 	"log"
 	"math"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"time"
 
@@ -46,6 +47,18 @@ func check(err error) {
 func (b *bench) nodeLog(format logFormat, rows int) string {
 	return generate(filepath.Join(b.dir, fmt.Sprintf("%s-%d.csv", format.file, rows)), format,
 		synth.Log{GPUs: 16, Start: start, Step: time.Second, Steps: rows / 16, State: synth.Jagged(1)})
+}
+
+// trackerLog has several polls in a span, and so a number in nearly every cell.
+func (b *bench) trackerLog() string {
+	path := filepath.Join(b.dir, fmt.Sprintf("tracker-%d.csv", b.rows))
+	if _, err := os.Stat(path); err != nil {
+		part := path + ".part.csv"
+		check(os.RemoveAll(part))
+		check(exec.Command(b.tracker, "--simulate", "-i", "5s", "-d", fmt.Sprintf("%ds", b.rows/16*5), "-o", part).Run())
+		check(os.Rename(part, path))
+	}
+	return path
 }
 
 func (b *bench) dayAndAHalf(jagged bool) (work, path string) {

@@ -17,7 +17,8 @@ func main() {
 	log.SetFlags(0)
 	b := bench{out: tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)}
 	pflag.StringVar(&b.reader, "reader", "bin/reader", "the built reader")
-	pflag.StringVar(&b.dir, "dir", "build/bench", "where the logs are kept between runs; they take 15 GB")
+	pflag.StringVar(&b.tracker, "tracker", "bin/tracker", "the built tracker, which simulates one of the logs")
+	pflag.StringVar(&b.dir, "dir", "build/bench", "where the logs are kept between runs; they take 18 GB")
 	pflag.IntVar(&b.rows, "rows", 10_000_000, "rows in the large logs")
 	pflag.IntVar(&b.runs, "runs", 5, "runs of each command, of which the fastest counts")
 	pflag.Parse()
@@ -26,7 +27,9 @@ func main() {
 	}
 	fmt.Printf("Simulated logs, %d cores, the fastest of %d runs of each whole command, taken in turns.\n\n", runtime.NumCPU(), b.runs)
 	fmt.Fprintln(b.out, "work\tcommand\tseconds\tMiB\tratio\ttarget")
-	single := b.largeLogs()
+	b.largeLog(python.name, python, b.nodeLog(python, b.rows))
+	single := b.largeLog("format 1, a poll a row", format1, b.nodeLog(format1, b.rows))
+	b.largeLog("format 1, five polls a row", format1, b.trackerLog())
 	b.tenfold()
 	b.shortLog()
 	b.manyFiles(single)
@@ -34,9 +37,9 @@ func main() {
 }
 
 type bench struct {
-	reader, dir string
-	rows, runs  int
-	out         *tabwriter.Writer
+	reader, tracker, dir string
+	rows, runs           int
+	out                  *tabwriter.Writer
 }
 
 func (b *bench) readerCommand(args ...string) command {
@@ -75,18 +78,14 @@ func verdict(target string, met bool) string {
 	return target + ": MISSED"
 }
 
-// largeLogs returns the time for the single format 1 file.
-func (b *bench) largeLogs() (single timing) {
-	for _, format := range []logFormat{python, format1} {
-		path := b.nodeLog(format, b.rows)
-		t := b.measure(duckDB(format, path), polars(format, path), b.readerCommand(path, "--no-plots"), b.readerCommand(path))
-		b.peerLine(format.name, t[0])
-		b.peerLine(format.name, t[1])
-		b.against(format.name+", --no-plots", t[2], t[0], 4, 64)
-		b.against(format.name+", both PNGs", t[3], t[0], 2.5, 150)
-		single = t[2]
-	}
-	return single
+// largeLog returns the reader's time without plots.
+func (b *bench) largeLog(work string, format logFormat, path string) timing {
+	t := b.measure(duckDB(format, path), polars(format, path), b.readerCommand(path, "--no-plots"), b.readerCommand(path))
+	b.peerLine(work, t[0])
+	b.peerLine(work, t[1])
+	b.against(work+", --no-plots", t[2], t[0], 4, 64)
+	b.against(work+", both PNGs", t[3], t[0], 2.5, 150)
+	return t[2]
 }
 
 func (b *bench) tenfold() {
