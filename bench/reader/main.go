@@ -18,7 +18,7 @@ func main() {
 	b := bench{out: tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)}
 	pflag.StringVar(&b.reader, "reader", "bin/reader", "the built reader")
 	pflag.StringVar(&b.tracker, "tracker", "bin/tracker", "the built tracker, which simulates one of the logs")
-	pflag.StringVar(&b.dir, "dir", "build/bench", "where the logs are kept between runs; they take 18 GB")
+	pflag.StringVar(&b.dir, "dir", "build/bench", "where the logs are kept between runs; they take 20 GB")
 	pflag.IntVar(&b.rows, "rows", 10_000_000, "rows in the large logs")
 	pflag.IntVar(&b.runs, "runs", 5, "runs of each command, of which the fastest counts")
 	pflag.Parse()
