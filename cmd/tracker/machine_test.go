@@ -40,13 +40,18 @@ func (p *process) limitFileSize(bytes uint64) {
 	p.n.must(unix.Prlimit(p.Process.Pid, unix.RLIMIT_FSIZE, &limit, nil))
 }
 
-func TestRowsWaitOutAFullDisk(t *testing.T) {
-	n := newNode(t)
+func (n *node) trackerOnFullDisk() *process {
 	n.play("gpu")
 	tracker := n.record()
 	n.awaitRows(1)
 	tracker.limitFileSize(3001)
 	tracker.awaitOutput("rows wait in memory")
+	return tracker
+}
+
+func TestRowsWaitOutAFullDisk(t *testing.T) {
+	n := newNode(t)
+	tracker := n.trackerOnFullDisk()
 	n.play("gpu\nxid code=31")
 	tracker.awaitOutput("Xid 31") // so polling goes on
 
@@ -60,11 +65,7 @@ func TestRowsWaitOutAFullDisk(t *testing.T) {
 
 func TestRowsLostToAFullDiskAreCounted(t *testing.T) {
 	n := newNode(t)
-	n.play("gpu")
-	tracker := n.record()
-	n.awaitRows(1)
-	tracker.limitFileSize(3001)
-	tracker.awaitOutput("rows wait in memory")
+	tracker := n.trackerOnFullDisk()
 	tracker.signal(syscall.SIGTERM)
 	tracker.wantExit(1)
 	tracker.wantSaid(1, "rows are lost: write log.csv: file too large")

@@ -51,8 +51,8 @@ func (c *collector) decide(rows []csvlog.Record) error {
 	c.book(to, at)
 	if r.polls = math.Round(r.polls * counts); r.polls > 0 {
 		t.add(c, to, rows, r)
-	} else if counts < 1 && r.inScope && r.memory.high > t.unseenPeak.mib {
-		t.unseenPeak = unseenPeak{r.memory.high, c.logName}
+	} else if counts < 1 {
+		t.unseenPeak.include(r, c.logName)
 	}
 	if len(rows) == 1 && at.Known() {
 		t.startStreak(c, to, first, r)
@@ -99,10 +99,11 @@ func (c *collector) book(to *target, at Instant) {
 	case r.polls == 0:
 		t.ledger.Missed(at.Micros)
 	case to.spans:
-		if r.inUse == 0 && t.ledger.Fresh(r.Interval) == 1 {
+		fresh := t.ledger.Fresh(r.Interval)
+		if r.inUse == 0 && fresh == 1 {
 			t.idle.Add(r.Interval)
 		}
-		if t.ledger.Fresh(r.Interval) > 0 {
+		if fresh > 0 {
 			t.ledger.AddSpan(&to.share.Usage, r.span())
 		}
 		if t.Board != "" {

@@ -55,9 +55,7 @@ func (t *track) takeFromDuplicate(c *collector, to *target, rows []csvlog.Record
 	if r.Length() > 0 || !to.spans {
 		t.warnOfOtherProcess(c, rows)
 	}
-	if r.inScope && r.memory.high > t.unseenPeak.mib {
-		t.unseenPeak = unseenPeak{r.memory.high, c.logName}
-	}
+	t.unseenPeak.include(r, c.logName)
 	return nil
 }
 
@@ -65,6 +63,12 @@ func (t *track) takeFromDuplicate(c *collector, to *target, rows []csvlog.Record
 type unseenPeak struct {
 	mib float64
 	log string
+}
+
+func (p *unseenPeak) include(r *reading, log string) {
+	if r.inScope && r.memory.high > p.mib {
+		*p = unseenPeak{r.memory.high, log}
+	}
 }
 
 func (t *track) warnOfOtherProcess(c *collector, rows []csvlog.Record) {

@@ -45,11 +45,11 @@ func learnDialect(sample [][][]byte, l *Layout, options *Options) dialect {
 // learnDateOrder goes by a date that exists in one order only, or that Unix time agrees with in one only.
 func (d dialect) learnDateOrder(sample [][][]byte, l *Layout) DateOrder {
 	stamps, unixTimes := l.columnOf(roleStamp), l.columnOf(roleUnixTime)
+	if stamps < 0 {
+		return AnyOrder
+	}
 	var settled [MonthFirst + 1]bool
 	for _, row := range sample {
-		if stamps < 0 {
-			break
-		}
 		if _, usual := parseSeconds(bytes.TrimSpace(row[stamps])); usual {
 			continue
 		}

@@ -185,7 +185,7 @@ func (r *Report) energyCoverage() float64 { return coverageOf(r.GPUs) * r.Total.
 
 func (r *Report) methodInWords() string {
 	switch share := r.Total.CounterShare(); {
-	case share >= 0.99:
+	case share >= stats.Complete:
 		return "from the GPUs' counters"
 	case share > 0.01:
 		return fmt.Sprintf("%s from the GPUs' counters, the rest integrated from power", words.Percent(share))
