@@ -81,11 +81,13 @@ func check(asked *options, stdout io.Writer) error {
 
 func checkedNames() []string {
 	names := []string{
-		metric.Memory, metric.Power, metric.Utilization, gpu.ProcessList, gpu.ProcessMemory, gpu.MPSClients,
+		metric.Memory.String(), metric.Power.String(), metric.Utilization.String(), gpu.ProcessList, gpu.ProcessMemory, gpu.MPSClients,
 		gpu.EnergyCounter, gpu.PowerLimit, gpu.ThrottleState, gpu.XidEvents,
 	}
 	for _, m := range metric.All {
-		names = append(names, m.Name)
+		if m.Source.Call != "" {
+			names = append(names, m.String())
+		}
 	}
 	for _, name := range gpu.SampleMetrics {
 		names = append(names, gpu.BufferPrefix+name)

@@ -47,12 +47,16 @@ func firstCode(rows []string) (codes []string) {
 
 func TestFormatPageMatchesTheCode(t *testing.T) {
 	page := readText(t, "docs/log-format.md")
-	if got := firstCode(tableRows(page, "Columns")); !slices.Equal(got, csvlog.Columns) {
+	always, _ := metric.Select(nil)
+	if got := firstCode(tableRows(page, "Columns")); strings.Join(got, ",")+"\n" != csvlog.NewWriter(always.Recorded).Header() {
 		t.Errorf("the page's columns are %q", got)
 	}
 
 	var want []string
 	for _, m := range metric.All {
+		if m.Source.Call == "" {
+			continue
+		}
 		source := fmt.Sprintf("`%s`", m.Source.Call)
 		if m.Source.Call == metric.Field || m.Source.Call == metric.GPM {
 			source += fmt.Sprint(", id ", m.Source.ID)
@@ -60,7 +64,7 @@ func TestFormatPageMatchesTheCode(t *testing.T) {
 		if m.Source.Scope == 1 {
 			source += ", scope 1"
 		}
-		names := strings.Join(append([]string{m.Name}, m.Aliases...), "`, `")
+		names := strings.Join(slices.Compact(append([]string{m.String(), m.Name}, m.Aliases...)), "`, `")
 		want = append(want, fmt.Sprintf("| `%s` | `%s` | %s | %s | %s |", names, m.Column, m.Label, m.Unit, source))
 	}
 	if !slices.Equal(tableRows(page, "Metrics"), want) {

@@ -2,6 +2,8 @@
 // reader that maps other tools' logs onto the same records.
 package csvlog
 
+import "gputrack/internal/metric"
+
 // The columns of format 1. Readers go by name, so a later release may add
 // columns but never renames one or changes its meaning.
 const (
@@ -93,7 +95,20 @@ const (
 )
 
 // SamplePower is the metric cell of a buffered sample of the GPU's power.
-const SamplePower = "power_W"
+const SamplePower = metric.SamplePower
+
+// Throttle is a set of reasons for lowered clocks.
+type Throttle = metric.Throttle
+
+// The reasons that mean a limit was hit.
+const (
+	ThrottleSWPowerCap = metric.ThrottleSWPowerCap
+	ThrottleHWSlowdown = metric.ThrottleHWSlowdown
+	ThrottleSWThermal  = metric.ThrottleSWThermal
+	ThrottleHWThermal  = metric.ThrottleHWThermal
+	ThrottlePowerBrake = metric.ThrottlePowerBrake
+	ThrottleLimits     = metric.ThrottleLimits
+)
 
 // TimeLayout is how time_stamp is written, in local time.
 const TimeLayout = "2006-01-02 15:04:05.000000"

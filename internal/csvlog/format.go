@@ -79,6 +79,7 @@ const (
 	labelPID
 	labelUser
 	labelProcess
+	labelRunName
 	labelPhase
 	labelEvent
 	labelNote
@@ -91,7 +92,7 @@ const (
 // column says what to make of one column's cells.
 type column struct {
 	role     role
-	field    Field    // of a roleNumber without a metric
+	field    Field    // of a roleNumber; with a metric, where it goes if that is not wanted
 	metric   string   // of a roleNumber: its name in package metric
 	unit     string   // of a roleNumber: what may follow the number
 	fallback int      // of columns for one field, the lowest with a value counts

@@ -10,8 +10,8 @@ func dmonFormat() format {
 		"sm":    numberColumn(Util, "%"),
 		"fb":    numberColumn(GPUMemory, "MiB"),
 		"mem":   metricColumn("utilization_mem", "%"),
-		"temp":  metricColumn("temperature", "C"),
-		"gtemp": metricColumn("temperature", "C"),
+		"temp":  metricColumn("temp", "C"),
+		"gtemp": metricColumn("temp", "C"),
 		"pclk":  metricColumn("clock_sm", "MHz"),
 		"mclk":  metricColumn("clock_mem", "MHz"),
 	}}

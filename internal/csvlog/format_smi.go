@@ -23,6 +23,7 @@ func smiFormat() format {
 
 		"memory.used":          numberColumn(GPUMemory, "MiB"),
 		"memory.total":         numberColumn(GPUMemoryTotal, "MiB"),
+		"memory.reserved":      numberColumn(gpuMemoryReserved, "MiB"),
 		"utilization.gpu":      numberColumn(Util, "%"),
 		"power.draw":           numberColumn(Power, "W"),
 		"power.draw.average":   fallbackColumn(Power, "W", 1),
@@ -30,13 +31,13 @@ func smiFormat() format {
 		"enforced.power.limit": numberColumn(PowerLimit, "W"),
 		"power.limit":          fallbackColumn(PowerLimit, "W", 1),
 
-		"temperature.gpu":           metricColumn("temperature", "C"),
+		"temperature.gpu":           metricColumn("temp", "C"),
 		"clocks.current.sm":         metricColumn("clock_sm", "MHz"),
 		"clocks.sm":                 metricColumn("clock_sm", "MHz"),
 		"clocks.current.memory":     metricColumn("clock_mem", "MHz"),
 		"clocks.mem":                metricColumn("clock_mem", "MHz"),
 		"fan.speed":                 metricColumn("fan_speed", "%"),
-		"memory.free":               metricColumn("mem_free", "MiB"),
+		"memory.free":               {role: roleNumber, metric: "mem_free", field: gpuMemoryFree, unit: "MiB"},
 		"utilization.memory":        metricColumn("utilization_mem", "%"),
 		"module.power.draw.instant": metricColumn("module_power_instant", "W"),
 	}

@@ -50,6 +50,11 @@ func trackerFormat() format {
 		ColUtil:          numberColumn(Util, "%").lastPollOf(UtilMean),
 		ColUtilMean:      numberColumn(UtilMean, "%"),
 
+		"label":                   labelColumn(labelRunName),
+		"tracked_min_MiB":         numberColumn(TrackedMin, "MiB"),
+		"gpu_memory_usable_MiB":   numberColumn(GPUMemoryUsable, "MiB"),
+		"module_energy_counter_J": numberColumn(ModuleEnergyCounter, "J"),
+
 		ColSWPowerCap:       flagColumn(ThrottleSWPowerCap).lastPollOf(ThrottledPercent),
 		ColHWSlowdown:       flagColumn(ThrottleHWSlowdown).lastPollOf(ThrottledPercent),
 		ColThrottleReasons:  {role: roleThrottleSet},

@@ -113,7 +113,7 @@ func (p *parser) newLabels(cells [][]byte) (*Labels, error) {
 		MIG: text[labelMIG], Index: text[labelIndex], Model: text[labelModel],
 		Host: text[labelHost], Job: text[labelJob], Rank: text[labelRank],
 		PID: pid, User: text[labelUser], Process: text[labelProcess],
-		Phase: text[labelPhase], Note: text[labelNote],
+		Label: text[labelRunName], Phase: text[labelPhase], Note: text[labelNote],
 		Metric: text[labelMetric], Port: text[labelPort], Fabric: text[labelFabric],
 	}
 	for _, id := range []string{text[labelIndex], text[labelBusID]} {

@@ -23,12 +23,13 @@ type Layout struct {
 	columns   []column // a column that is not wanted is ignored
 	round     int64
 	hasUnix   bool
-	fields    uint64     // the set of fields below firstMetric that have a column
-	unknowns  []float64  // a record's values before any cell is read
-	width     int        // of a record's values; fallbacks have slots beyond it
-	fallbacks []fallback // in order of preference
-	steps     *step      // the fast path's plan; nil where there is none
-	plainRows bool       // a row has a stamp, and no value that depends on several cells
+	fields    uint64                // the set of fields below firstMetric that have a column
+	unknowns  []float64             // a record's values before any cell is read
+	width     int                   // of a record's values; fallbacks have slots beyond it
+	fallbacks []fallback            // in order of preference
+	usable    func(*Record) float64 // where GPUMemoryUsable follows from other columns
+	steps     *step                 // the fast path's plan; nil where there is none
+	plainRows bool                  // a row has a stamp, and no value that depends on several cells
 }
 
 // Has reports whether the log has a column for f, which must not be a metric's.
@@ -71,8 +72,9 @@ func newLayout(h *header, options *Options) (*Layout, error) {
 			l.columns[i] = column{}
 		}
 	}
+	l.deriveUsable()
 	l.placeValues()
-	l.steps, l.plainRows = planSteps(l), l.Timed && !l.hasUnix && !l.Spans && l.fallbacks == nil
+	l.steps, l.plainRows = planSteps(l), l.Timed && !l.hasUnix && !l.Spans && l.fallbacks == nil && l.usable == nil
 	return l, nil
 }
 
@@ -95,14 +97,29 @@ func (c column) ifWanted(options *Options) column {
 		return c
 	case c.metric != "":
 		i := slices.IndexFunc(options.Metrics, func(m metric.Metric) bool { return m.Name == c.metric })
-		if i < 0 {
+		if i >= 0 {
+			c.field = MetricField(i)
+		} else if c.field == 0 {
 			return column{}
 		}
-		c.field = MetricField(i)
 	case slices.Contains(options.Skip, c.field):
 		return column{}
 	}
 	return c
+}
+
+// deriveUsable finds the usable memory in what nvidia-smi can be asked for.
+func (l *Layout) deriveUsable() {
+	free := slices.IndexFunc(l.columns, func(c column) bool { return c.metric == "mem_free" })
+	switch {
+	case l.Has(GPUMemoryTotal) && l.Has(gpuMemoryReserved):
+		l.usable = func(r *Record) float64 { return r.Value(GPUMemoryTotal) - r.Value(gpuMemoryReserved) }
+	case l.Has(GPUMemory) && free >= 0 && !l.Spans:
+		l.usable = func(r *Record) float64 { return r.Value(GPUMemory) + r.Value(l.columns[free].field) }
+	default:
+		return
+	}
+	l.fields, l.width = l.fields|1<<GPUMemoryUsable, int(GPUMemoryUsable)+1
 }
 
 // placeValues sizes a record's values. Of several columns for one field, all

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 
+	"gputrack/internal/metric"
 	"gputrack/internal/words"
 )
 
@@ -106,7 +106,9 @@ func (p *parser) parseCell(c *column, cell []byte, r *Record) (err error) {
 	case roleThrottleFlag:
 		err = r.setThrottleFlag(bytes.TrimSpace(cell), c.reason)
 	case roleThrottleSet:
-		r.setThrottleSet(bytes.TrimSpace(cell))
+		if cell = bytes.TrimSpace(cell); !isMissing(cell) {
+			r.hasThrottle, r.throttle = true, r.throttle|uint16(metric.ParseThrottle(cell))
+		}
 	}
 	return err
 }
@@ -126,21 +128,6 @@ func (r *Record) setThrottleFlag(cell []byte, reason Throttle) error {
 	return nil
 }
 
-// setThrottleSet passes over reasons that it does not know: later drivers will have more.
-func (r *Record) setThrottleSet(cell []byte) {
-	if isMissing(cell) {
-		return
-	}
-	r.hasThrottle = true
-	for token := range bytes.SplitSeq(cell, []byte(ListSeparator)) {
-		if bit := slices.IndexFunc(throttleNames, func(name string) bool { return name == string(token) }); bit >= 0 {
-			r.throttle |= 1 << bit
-		} else if mask, err := strconv.ParseUint(string(token), 0, 64); err == nil {
-			r.throttle |= uint16(mask)
-		}
-	}
-}
-
 // maxSpanSeconds is a year, longer than any interval.
 const maxSpanSeconds = 366 * 24 * 3600
 
@@ -151,6 +138,9 @@ func (p *parser) finishRow(r *Record) error {
 		if math.IsNaN(r.Values[f.field]) {
 			r.Values[f.field] = r.Values[:cap(r.Values)][f.slot]
 		}
+	}
+	if l.usable != nil {
+		r.Values[GPUMemoryUsable] = l.usable(r)
 	}
 	r.Time, r.Offset = at.stamp.micros, at.stamp.offset
 	if !l.hasUnix && !l.Spans {

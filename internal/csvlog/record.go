@@ -40,6 +40,11 @@ const (
 	SampleValue
 	SentBytes
 	ReceivedBytes
+	TrackedMin
+	GPUMemoryUsable     // used and free memory together, which leaves out what the driver reserves
+	ModuleEnergyCounter // of a whole Grace Hopper module, its CPU included
+	gpuMemoryFree
+	gpuMemoryReserved
 	firstMetric
 )
 
@@ -101,6 +106,7 @@ type Labels struct {
 	PID             int
 	User, Process   string
 
+	Label  string // the name of the run
 	Phase  string
 	Events []string
 	Note   string

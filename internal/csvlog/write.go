@@ -1,6 +1,7 @@
 package csvlog
 
 import (
+	"cmp"
 	"math"
 	"strings"
 	"time"
@@ -20,6 +21,7 @@ type SpanRows struct {
 	Polls  int
 
 	Host, Job, Rank           string // a process's own job and rank go before these
+	Label                     string
 	GPUIndex                  int
 	GPUUUID, GPUName, MIGUUID string
 
@@ -31,6 +33,8 @@ type SpanRows struct {
 	PowerLimitW                  float64
 	EnergyJ                      float64
 	Metrics                      []float64 // in the Writer's order
+	UsableMiB, ModuleEnergyJ     float64   // neither can be 0, so that is unknown too
+	HostValues                   metric.Values
 
 	LastThrottle, SeenThrottle Throttle
 	ThrottledPercent           float64 // NaN if the reasons are unknown
@@ -47,7 +51,7 @@ type ProcessRow struct {
 	Live                  bool // it was there at the span's last poll
 	Polls                 int
 	Memory                Summary
-	SMPercent             float64
+	Metrics               []float64 // in the Writer's order; nil if none is known
 }
 
 // Writer turns spans into the lines of format 1.
@@ -70,6 +74,12 @@ func (w *Writer) Header() string {
 			header += "," + m.Column
 		}
 	}
+	header += ",label,tracked_min_MiB,gpu_memory_usable_MiB,module_energy_counter_J"
+	for _, m := range metric.All {
+		if m.PerHost {
+			header += "," + m.Column
+		}
+	}
 	return header + "\n"
 }
 
@@ -78,7 +88,7 @@ func (w *Writer) AppendSpan(dst []byte, s *SpanRows) []byte {
 	w.formatShared(s)
 	if len(s.Processes) == 0 {
 		nan := math.NaN()
-		return w.appendRow(dst, s, &ProcessRow{Memory: Summary{nan, nan, nan, nan, nan}, SMPercent: nan}, s.Note)
+		return w.appendRow(dst, s, &ProcessRow{Memory: Summary{nan, nan, nan, nan, nan}}, s.Note)
 	}
 	note := s.Note
 	for i := range s.Processes {
@@ -128,10 +138,22 @@ func (w *Writer) appendRow(c cells, s *SpanRows, p *ProcessRow, note string) []b
 	c = append(c, w.figures...).text(note).
 		number(s.Memory.Mean).number(s.Memory.Std).number(polls).number(p.Memory.Mean).number(p.Memory.Std)
 	for i := range w.metrics {
-		if m := &w.metrics[i]; m.PerProcess {
-			c = c.number(p.SMPercent)
+		if m := &w.metrics[i]; m.PerProcess && p.Metrics == nil {
+			c = c.empty(1)
+		} else if m.PerProcess {
+			c = c.number(p.Metrics[i])
 		} else if !m.Always {
 			c = c.number(s.Metrics[i])
+		}
+	}
+	c = c.text(s.Label).number(s.Tracked.Min).number(cmp.Or(s.UsableMiB, math.NaN())).number(cmp.Or(s.ModuleEnergyJ, math.NaN()))
+	for i := range metric.All {
+		if m := &metric.All[i]; m.PerHost {
+			if value, known := s.HostValues[m.Name]; known {
+				c = c.number(value)
+			} else {
+				c = c.empty(1)
+			}
 		}
 	}
 	return c.endLine()

@@ -7,9 +7,10 @@ package gpu
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
-	"gputrack/internal/csvlog"
+	"gputrack/internal/metric"
 )
 
 // Node is the GPUs that this process may read.
@@ -60,11 +61,13 @@ type Reading struct {
 	ProcessesKnown bool
 	MemoryMiB      float64
 	CapacityMiB    float64
+	UsableMiB      float64 // used and free together
 	PowerW         float64
 	PowerLimitW    float64
 	EnergyJ        float64
+	ModuleEnergyJ  float64 // where the counter covers a whole module; EnergyJ is then unknown
 	UtilPercent    float64
-	Throttle       csvlog.Throttle
+	Throttle       metric.Throttle
 	ThrottleKnown  bool
 	Metrics        []float64 // in the order in which the node was given them
 
@@ -78,6 +81,7 @@ func (r *Reading) Reset() {
 	nan := math.NaN()
 	*r = Reading{
 		MemoryMiB: nan, CapacityMiB: nan, PowerW: nan, PowerLimitW: nan, EnergyJ: nan, UtilPercent: nan,
+		UsableMiB: nan, ModuleEnergyJ: nan,
 		Processes: r.Processes[:0], Metrics: r.Metrics, Samples: r.Samples[:0], Missing: r.Missing[:0],
 	}
 	for i := range r.Metrics {
@@ -89,7 +93,16 @@ func (r *Reading) Reset() {
 type Process struct {
 	PID       int
 	MemoryMiB float64
-	SMPercent float64
+	Metrics   []float64 // like the reading's, for those that are per process; nil if none is known
+}
+
+// SetProcessMetric sets a metric of the i-th process.
+func (r *Reading) SetProcessMetric(i, slot int, value float64) {
+	p := &r.Processes[i]
+	if p.Metrics == nil {
+		p.Metrics = slices.Repeat([]float64{math.NaN()}, len(r.Metrics))
+	}
+	p.Metrics[slot] = value
 }
 
 // Sample is a value from the driver's own buffers.
@@ -99,7 +112,7 @@ type Sample struct {
 	Value  float64
 }
 
-// The metrics of samples, besides csvlog.SamplePower.
+// The metrics of samples, besides metric.SamplePower.
 const (
 	SampleUtil        = "util_percent"
 	SampleMemoryUtil  = "memory_util_percent"
@@ -108,7 +121,7 @@ const (
 )
 
 // SampleMetrics lists them all.
-var SampleMetrics = []string{csvlog.SamplePower, SampleUtil, SampleMemoryUtil, SampleClockSM, SampleClockMemory}
+var SampleMetrics = []string{metric.SamplePower, SampleUtil, SampleMemoryUtil, SampleClockSM, SampleClockMemory}
 
 // Missing is something that a device cannot tell.
 type Missing struct {

@@ -7,7 +7,7 @@ func Ceiling(unit string) float64 {
 	switch unit {
 	case "%", "°C", "C":
 		return 1e3
-	case "W", "MHz":
+	case "W", "MHz", "cores":
 		return 1e5
 	case "MiB":
 		return 1e9

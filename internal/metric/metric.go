@@ -1,9 +1,9 @@
-// Package metric is the one table of what can be recorded beside memory and
-// power. It feeds the tracker's --metrics and --check, the log's columns, the
-// reader's --plot and the manual.
+// Package metric is the one table of what can be recorded. It feeds the
+// tracker's --metrics and --check, the log's columns, the reader's --plot and the manual.
 package metric
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -11,15 +11,23 @@ import (
 // Metric is one quantity with a column of its own. Its cell is the mean of
 // the readings within the row's span.
 type Metric struct {
-	Name       string   // as typed after --metrics and --plot
+	Name       string   // as typed after --plot and --metrics; it ends a figure's file name
+	Long       string   // its name in the tracker's messages, if that is another
 	Aliases    []string // other tools' names for it
 	Column     string   // its name in the log, ending in the unit
 	Label      string   // its name on a figure
 	Unit       string   // as printed on an axis
 	PerProcess bool     // the cell is the row's process's, not the whole GPU's
+	PerHost    bool     // the cell is about the job's part of the node, and every GPU's row repeats it
 	Always     bool     // in every log, asked for or not
-	Source     Source
+	Source     Source   // empty for what every poll reads in its own way, and for the host's
 }
+
+// String is the metric's name in the tracker's messages and in --check.
+func (m Metric) String() string { return cmp.Or(m.Long, m.Name) }
+
+// Values holds readings by their metric's Name. What is absent is unknown.
+type Values map[string]float64
 
 // Source says where NVML keeps a metric.
 type Source struct {
@@ -49,9 +57,30 @@ const (
 
 const allLinks = 0xFFFFFFFF
 
-// All lists every metric, in the order of their columns.
+// What every poll of a GPU reads. The log has several columns for each, and
+// Column is the chief one. The long names are those of Score-P's NVML plugin.
+var (
+	Memory      = Metric{Name: "mem", Long: "mem_used", Aliases: []string{"memory"}, Column: "used_gpu_memory_MiB", Label: "GPU memory", Unit: "MiB", Always: true}
+	Power       = Metric{Name: "pow", Long: "power_usage", Aliases: []string{"power"}, Column: "used_power_W", Label: "Power", Unit: "W", Always: true}
+	Utilization = Metric{Name: "util", Long: "utilization_gpu", Aliases: []string{"utilization", "utilisation"}, Column: "GPU_Util_%", Label: "GPU utilisation", Unit: "%", Always: true}
+	Throttling  = Metric{Name: "throttle", Long: "throttle_reasons", Aliases: []string{"throttling"}, Column: "throttled_percent", Label: "Throttled", Unit: "%", Always: true}
+)
+
+// The host's side.
+var (
+	CPU             = Metric{Name: "cpu", Column: "cpu_cores_used", Label: "CPU use", Unit: "cores", PerHost: true, Always: true}
+	CPUAllowed      = Metric{Name: "cpu_allowed", Column: "cpu_cores_allowed", Label: "CPU allowed", Unit: "cores", PerHost: true, Always: true}
+	HostMemory      = Metric{Name: "host_mem", Column: "host_memory_MiB", Label: "Host memory", Unit: "MiB", PerHost: true, Always: true}
+	HostMemoryLimit = Metric{Name: "host_mem_limit", Column: "host_memory_limit_MiB", Label: "Host memory limit", Unit: "MiB", PerHost: true, Always: true}
+	Read            = Metric{Name: "read", Column: "read_MiB_per_s", Label: "Data read", Unit: "MiB/s", PerHost: true, Always: true}
+	Write           = Metric{Name: "write", Column: "write_MiB_per_s", Label: "Data written", Unit: "MiB/s", PerHost: true, Always: true}
+)
+
+// All lists every metric. A new one goes at the end, where it shifts no column.
 var All = []Metric{
-	{Name: "temperature", Aliases: []string{"temp"}, Column: "temperature_C", Label: "Temperature", Unit: "°C", Always: true, Source: Source{Call: Temperature}},
+	Memory, Power, Utilization, Throttling,
+
+	{Name: "temp", Long: "temperature", Column: "temperature_C", Label: "Temperature", Unit: "°C", Always: true, Source: Source{Call: Temperature}},
 	{Name: "clock_sm", Column: "clock_sm_MHz", Label: "SM clock", Unit: "MHz", Always: true, Source: Source{Call: Clock, ID: 1}},
 	{Name: "clock_mem", Column: "clock_mem_MHz", Label: "Memory clock", Unit: "MHz", Source: Source{Call: Clock, ID: 2}},
 	{Name: "freq_graphics", Column: "app_clock_graphics_MHz", Label: "Graphics application clock", Unit: "MHz", Source: Source{Call: ApplicationClock}},
@@ -83,15 +112,20 @@ var All = []Metric{
 	{Name: "gpm_nvlink_recv", Aliases: []string{"1012"}, Column: "gpm_nvlink_recv_MiB_per_s", Label: "NVLink received (GPM)", Unit: "MiB/s", Source: Source{Call: GPM, ID: 60}},
 	{Name: "tensor_imma_active", Aliases: []string{"1013"}, Column: "tensor_imma_active_percent", Label: "Integer tensor activity", Unit: "%", Source: Source{Call: GPM, ID: 9}},
 	{Name: "tensor_hmma_active", Aliases: []string{"1014"}, Column: "tensor_hmma_active_percent", Label: "Half-precision tensor activity", Unit: "%", Source: Source{Call: GPM, ID: 7}},
+
+	CPU, CPUAllowed, HostMemory, HostMemoryLimit, Read, Write,
 }
 
 // Find returns the metric with this name, alias or column, in any letter case.
 func Find(name string) (Metric, bool) {
 	same := func(s string) bool { return strings.EqualFold(s, name) }
 	for _, m := range All {
-		if same(m.Name) || same(m.Column) || slices.ContainsFunc(m.Aliases, same) {
+		if same(m.Name) || same(m.String()) || same(m.Column) || slices.ContainsFunc(m.Aliases, same) {
 			return m, true
 		}
 	}
 	return Metric{}, false
 }
+
+// SamplePower is the name of power among the driver's buffered samples.
+const SamplePower = "power_W"

@@ -84,7 +84,7 @@ func (s *series) tellMissing(missing []gpu.Missing) {
 // countsOn tells what is worth a message from what only the log's note mentions.
 func (r *Recorder) countsOn(what string) bool {
 	switch what {
-	case metric.Memory, metric.Power, gpu.ProcessList, gpu.ProcessMemory:
+	case metric.Memory.String(), metric.Power.String(), gpu.ProcessList, gpu.ProcessMemory:
 		return true
 	}
 	return r.Metrics.Asked[what] || r.Buffers && strings.HasPrefix(what, gpu.BufferPrefix)

@@ -35,7 +35,12 @@ type Config struct {
 	// Select identifies a compute process and says whether it is tracked.
 	Select func(pid int) (*proc.Process, bool)
 
+	// HostUsage gives the host's side for a row's span; it may be nil. It is called on the
+	// loop's goroutine for each span of each GPU, so it must not block. Its result is not kept.
+	HostUsage func(start, end time.Time) metric.Values
+
 	Host, Job, Rank string
+	Label           string
 	StartNote       string
 	Simulated       bool
 	Warn            func(string) // must not block

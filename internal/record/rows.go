@@ -46,7 +46,10 @@ func (d *dropCount) report(warn func(string)) {
 func (s *series) closeSpan() {
 	rows := &s.r.rows
 	s.span.fill(rows)
-	rows.CapacityMiB, rows.PowerLimitW = s.capacityMiB, s.limitW
+	rows.CapacityMiB, rows.UsableMiB, rows.PowerLimitW = s.capacityMiB, s.usableMiB, s.limitW
+	if s.r.HostUsage != nil {
+		rows.HostValues = s.r.HostUsage(s.span.start, s.span.end)
+	}
 	if s.meter.add(rows) {
 		s.remarks.add(eventEnergyReset, "the energy counter was reset")
 	}
@@ -60,6 +63,7 @@ func (s *series) writeEventRow(t *tick) {
 	s.span.restart(t.at)
 	s.span.fill(rows)
 	rows.Phase, rows.CapacityMiB, rows.PowerLimitW = t.phase, math.NaN(), math.NaN()
+	rows.UsableMiB, rows.HostValues = math.NaN(), nil
 	s.write(rows)
 }
 
@@ -80,7 +84,7 @@ func (s *series) write(rows *csvlog.SpanRows) {
 		events = append(r.startEvents(), events...)
 		notes = slices.Concat([]string{r.StartNote}, describeMissing(s.missing), notes)
 	}
-	rows.Host, rows.Job, rows.Rank = r.Host, r.Job, r.Rank
+	rows.Host, rows.Job, rows.Rank, rows.Label = r.Host, r.Job, r.Rank, r.Label
 	rows.GPUIndex, rows.GPUUUID, rows.GPUName, rows.MIGUUID = s.info.Index, s.info.UUID, s.info.Name, s.info.MIGUUID
 	rows.Events, rows.Note = events, strings.Join(notes, "; ")
 	r.line = r.writer.AppendSpan(r.line[:0], rows)

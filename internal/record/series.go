@@ -30,22 +30,22 @@ type series struct {
 	request gpu.Request
 	reading gpu.Reading
 
-	asked                  tick // what the worker was started for
-	missedTicks            int
-	lastEnergy, lastSlow   time.Duration
-	rowDue                 bool
-	stepped                time.Duration // of the clock, since the last poll
-	lost, stopped          bool
-	unbroken               bool // the next poll carries on from span.end
-	span                   span
-	capacityMiB, limitW    float64
-	remarks                remarks // for the next row
-	introduced             bool    // the present file has its start row
-	missing                []gpu.Missing
-	lastXid                uint64
-	meter                  meter
-	peakMiB, peakDeviceMiB float64 // over the whole run; -1 until known
-	warnedOverrun          bool
+	asked                          tick // what the worker was started for
+	missedTicks                    int
+	lastEnergy, lastSlow           time.Duration
+	rowDue                         bool
+	stepped                        time.Duration // of the clock, since the last poll
+	lost, stopped                  bool
+	unbroken                       bool // the next poll carries on from span.end
+	span                           span
+	capacityMiB, usableMiB, limitW float64
+	remarks                        remarks // for the next row
+	introduced                     bool    // the present file has its start row
+	missing                        []gpu.Missing
+	lastXid                        uint64
+	meter                          meter
+	peakMiB, peakDeviceMiB         float64 // over the whole run; -1 until known
+	warnedOverrun                  bool
 }
 
 func newSeries(r *Recorder, device gpu.Device, standby bool) *series {
@@ -157,7 +157,7 @@ func (s *series) add(p *poll, t *tick) {
 // keepLatest holds on to what is not read at every poll or outlasts a span.
 func (s *series) keepLatest(p *poll) {
 	if !math.IsNaN(p.CapacityMiB) {
-		s.capacityMiB = p.CapacityMiB
+		s.capacityMiB, s.usableMiB = p.CapacityMiB, p.UsableMiB
 	}
 	if s.request.Energy {
 		s.limitW = p.PowerLimitW

@@ -74,27 +74,28 @@ type span struct {
 	sampledPower                         tally // from the driver's buffer
 	metrics                              []tally
 	processes                            []processSpan
-	energyJ                              float64 // at the last poll
+	energyJ, moduleJ                     float64 // at the last poll
 	lastThrottle, seenThrottle           csvlog.Throttle
 	throttledPolls                       int
 }
 
 type processSpan struct {
-	who        *proc.Process
-	polls      int
-	lastPoll   int // the span's count when it was last there
-	memory, sm tally
+	who      *proc.Process
+	polls    int
+	lastPoll int // the span's count when it was last there
+	memory   tally
+	metrics  []tally
 }
 
 // restart empties the span and has it begin at start.
 func (s *span) restart(start time.Time) {
 	clear(s.metrics)
 	clear(s.processes)
-	*s = span{start: start, end: start, metrics: s.metrics, processes: s.processes[:0], energyJ: math.NaN()}
+	*s = span{start: start, end: start, metrics: s.metrics, processes: s.processes[:0], energyJ: math.NaN(), moduleJ: math.NaN()}
 }
 
 func (s *span) add(p *poll) {
-	s.end, s.kind, s.energyJ = p.at, p.kind, p.EnergyJ
+	s.end, s.kind, s.energyJ, s.moduleJ = p.at, p.kind, p.EnergyJ, p.ModuleEnergyJ
 	s.polls++
 	s.memory.add(p.MemoryMiB)
 	s.power.add(p.PowerW)
@@ -118,7 +119,12 @@ func (s *span) add(p *poll) {
 		ps.polls++
 		ps.lastPoll = s.polls
 		ps.memory.add(seen.MemoryMiB)
-		ps.sm.add(seen.SMPercent)
+		if ps.metrics == nil && seen.Metrics != nil {
+			ps.metrics = make([]tally, len(seen.Metrics))
+		}
+		for i, x := range seen.Metrics {
+			ps.metrics[i].add(x)
+		}
 	}
 	for _, sample := range p.Samples {
 		if sample.Metric == csvlog.SamplePower && sample.At.After(s.start) {
@@ -146,15 +152,12 @@ func (s *span) fill(rows *csvlog.SpanRows) {
 		rows.Power.Min = min(rows.Power.Min, s.sampledPower.min)
 		rows.Power.Max = max(rows.Power.Max, s.sampledPower.max)
 	}
-	rows.OtherProcesses, rows.EnergyJ = s.others.summary().Max, s.energyJ
+	rows.OtherProcesses, rows.EnergyJ, rows.ModuleEnergyJ = s.others.summary().Max, s.energyJ, s.moduleJ
 	rows.LastThrottle, rows.SeenThrottle, rows.ThrottledPercent = s.lastThrottle, s.seenThrottle, math.NaN()
 	if s.kind.throttle {
 		rows.ThrottledPercent = 100 * float64(s.throttledPolls) / float64(s.polls)
 	}
-	rows.Metrics, rows.Processes = rows.Metrics[:0], rows.Processes[:0]
-	for i := range s.metrics {
-		rows.Metrics = append(rows.Metrics, s.metrics[i].summary().Mean)
-	}
+	rows.Metrics, rows.Processes = means(rows.Metrics[:0], s.metrics), rows.Processes[:0]
 	for i := range s.processes {
 		p := &s.processes[i]
 		memory := p.memory.summary()
@@ -163,7 +166,14 @@ func (s *span) fill(rows *csvlog.SpanRows) {
 		}
 		rows.Processes = append(rows.Processes, csvlog.ProcessRow{
 			PID: p.who.PID, User: p.who.User, Name: p.who.Name, Job: p.who.Job, Rank: p.who.Rank,
-			Live: p.lastPoll == s.polls, Polls: p.polls, Memory: memory, SMPercent: p.sm.summary().Mean,
+			Live: p.lastPoll == s.polls, Polls: p.polls, Memory: memory, Metrics: means(nil, p.metrics),
 		})
 	}
+}
+
+func means(dst []float64, summaries []tally) []float64 {
+	for i := range summaries {
+		dst = append(dst, summaries[i].summary().Mean)
+	}
+	return dst
 }

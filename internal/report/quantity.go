@@ -30,11 +30,9 @@ var (
 func AllQuantities() []Quantity {
 	all := []Quantity{memory, power, util}
 	for i, m := range metric.All {
-		q := Quantity{Name: m.Name, Label: m.Label, Unit: m.Unit, Metric: &metric.All[i], aliases: append([]string{m.Column}, m.Aliases...)}
-		if slices.Contains(m.Aliases, "temp") {
-			q.Name, q.aliases = "temp", append(q.aliases, m.Name)
+		if m.Source.Call != "" {
+			all = append(all, Quantity{Name: m.Name, Label: m.Label, Unit: m.Unit, Metric: &metric.All[i], aliases: append([]string{m.Column, m.String()}, m.Aliases...)})
 		}
-		all = append(all, q)
 	}
 	all = append(all, network)
 	for i := range all {

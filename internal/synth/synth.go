@@ -78,7 +78,8 @@ func (l *Log) WritePython(to io.Writer) error {
 // WriteFormat1 writes a span a step, with one poll a second.
 func (l *Log) WriteFormat1(to io.Writer) error {
 	w, uuids := bufio.NewWriterSize(to, 1<<20), l.uuids()
-	writer := csvlog.NewWriter(metric.All[:2])
+	always, _ := metric.Select(nil)
+	writer := csvlog.NewWriter(always.Recorded)
 	w.WriteString(writer.Header())
 	counters, host := make([]float64, l.GPUs), fmt.Sprintf("node%03d", l.Node)
 	for step := range l.Steps {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
-	"gputrack/internal/csvlog"
 	"gputrack/internal/gpu"
 	"gputrack/internal/metric"
 )
@@ -34,7 +33,7 @@ const (
 
 func newSampleBuffers(l *library) []*sampleBuffer {
 	buffers := []*sampleBuffer{
-		{kind: nvml.TOTAL_POWER_SAMPLES, metric: csvlog.SamplePower, unit: "W", divisor: 1000, eager: true},
+		{kind: nvml.TOTAL_POWER_SAMPLES, metric: metric.SamplePower, unit: "W", divisor: 1000, eager: true},
 		{kind: nvml.GPU_UTILIZATION_SAMPLES, metric: gpu.SampleUtil, unit: "%", divisor: 1},
 		{kind: nvml.MEMORY_UTILIZATION_SAMPLES, metric: gpu.SampleMemoryUtil, unit: "%", divisor: 1},
 		{kind: nvml.PROCESSOR_CLK_SAMPLES, metric: gpu.SampleClockSM, unit: "MHz", divisor: 1},

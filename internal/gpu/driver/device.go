@@ -7,7 +7,6 @@ import (
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
-	"gputrack/internal/csvlog"
 	"gputrack/internal/gpu"
 	"gputrack/internal/metric"
 )
@@ -40,9 +39,9 @@ type device struct {
 func newDevice(l *library, info gpu.Info, board, part nvml.Device, noXids string) *device {
 	d := &device{
 		lib: l, info: info, board: board, part: part, noXids: noXids,
-		memory:   l.query(metric.Memory, "nvmlDeviceGetMemoryInfo"),
-		power:    l.query(metric.Power, "nvmlDeviceGetPowerUsage"),
-		util:     l.query(metric.Utilization, "nvmlDeviceGetUtilizationRates"),
+		memory:   l.query(metric.Memory.String(), "nvmlDeviceGetMemoryInfo"),
+		power:    l.query(metric.Power.String(), "nvmlDeviceGetPowerUsage"),
+		util:     l.query(metric.Utilization.String(), "nvmlDeviceGetUtilizationRates"),
 		throttle: l.query(gpu.ThrottleState, "nvmlDeviceGetCurrentClocksThrottleReasons"),
 		energy:   l.query(gpu.EnergyCounter, "nvmlDeviceGetTotalEnergyConsumption"),
 		limit:    l.query(gpu.PowerLimit, "nvmlDeviceGetEnforcedPowerLimit"),
@@ -129,6 +128,7 @@ func (d *device) readMemory(r *gpu.Reading) {
 		return plausible(ret, m.Total > 0 && m.Used <= m.Total && float64(max(m.Total, m.Free))/mib <= metric.Ceiling("MiB"))
 	}) {
 		r.MemoryMiB, r.CapacityMiB, d.freeMiB = float64(m.Used)/mib, float64(m.Total)/mib, float64(m.Free)/mib
+		r.UsableMiB = r.MemoryMiB + d.freeMiB
 	}
 }
 
@@ -173,7 +173,7 @@ func (d *device) readActivity(r *gpu.Reading) {
 		}
 		return ret
 	}) {
-		r.Throttle, r.ThrottleKnown = csvlog.Throttle(reasons), true
+		r.Throttle, r.ThrottleKnown = metric.Throttle(reasons), true
 	}
 }
 

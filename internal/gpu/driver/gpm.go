@@ -37,8 +37,8 @@ func newGPMReader(d *device) *gpmReader {
 }
 
 func (g *gpmReader) add(m metric.Metric, slot int) {
-	g.query.what = append(g.query.what, m.Name)
-	g.metrics = append(g.metrics, gpmMetric{g.d.lib.query(m.Name), m.Source.ID, slot, m.Unit})
+	g.query.what = append(g.query.what, m.String())
+	g.metrics = append(g.metrics, gpmMetric{g.d.lib.query(m.String()), m.Source.ID, slot, m.Unit})
 }
 
 func (g *gpmReader) read(req gpu.Request, r *gpu.Reading) {

@@ -30,7 +30,7 @@ func newMetricReaders(d *device) []metricReader {
 		case metric.MemoryUtilization:
 			readers = append(readers, byProduct(d.util, m, slot, &d.memoryUtilPercent))
 		case metric.ProcessSM:
-			readers = append(readers, newProcessSMReader(d, m).read)
+			readers = append(readers, newProcessSMReader(d, m, slot).read)
 		case metric.GPM:
 			if profile == nil {
 				profile = newGPMReader(d)
@@ -52,14 +52,14 @@ func newMetricReaders(d *device) []metricReader {
 
 // byProduct is a metric that comes with a call which every poll makes anyway.
 func byProduct(q *query, m metric.Metric, slot int, value *float64) metricReader {
-	q.what = append(q.what, m.Name)
+	q.what = append(q.what, m.String())
 	return func(_ gpu.Request, r *gpu.Reading) { r.Metrics[slot] = *value }
 }
 
 // newValueReader reads a metric that takes one call of its own.
 func newValueReader(d *device, m metric.Metric, slot int) metricReader {
 	source := m.Source
-	q := d.lib.query(m.Name, string(source.Call))
+	q := d.lib.query(m.String(), string(source.Call))
 	var counter rate
 	return func(req gpu.Request, r *gpu.Reading) {
 		if source.Rate && (!req.Slow || time.Since(counter.at) < minRateTime) {

@@ -39,7 +39,7 @@ func newPCIeReader(d *device) *pcieReader {
 }
 
 func (p *pcieReader) add(m metric.Metric, slot int) {
-	p.directions = append(p.directions, pcieDirection{p.d.lib.query(m.Name, string(m.Source.Call)), nvml.PcieUtilCounter(m.Source.ID), slot})
+	p.directions = append(p.directions, pcieDirection{p.d.lib.query(m.String(), string(m.Source.Call)), nvml.PcieUtilCounter(m.Source.ID), slot})
 }
 
 func (p *pcieReader) read(req gpu.Request, r *gpu.Reading) {

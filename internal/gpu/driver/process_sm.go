@@ -15,11 +15,12 @@ import (
 type processSMReader struct {
 	d      *device
 	query  *query
+	slot   int
 	newest uint64 // the time of the latest sample, in microseconds
 }
 
-func newProcessSMReader(d *device, m metric.Metric) *processSMReader {
-	return &processSMReader{d: d, query: d.lib.query(m.Name, string(m.Source.Call)), newest: uint64(time.Now().UnixMicro())}
+func newProcessSMReader(d *device, m metric.Metric, slot int) *processSMReader {
+	return &processSMReader{d: d, slot: slot, query: d.lib.query(m.String(), string(m.Source.Call)), newest: uint64(time.Now().UnixMicro())}
 }
 
 func (p *processSMReader) read(req gpu.Request, r *gpu.Reading) {
@@ -45,7 +46,7 @@ func (p *processSMReader) read(req gpu.Request, r *gpu.Reading) {
 		}
 	}
 	for i := range r.Processes {
-		r.Processes[i].SMPercent = meanSM(samples, r.Processes[i].PID, absenceIsIdle)
+		r.SetProcessMetric(i, p.slot, meanSM(samples, r.Processes[i].PID, absenceIsIdle))
 	}
 }
 

@@ -91,7 +91,7 @@ func (p *processLists) read(d *device, r *gpu.Reading) {
 func (p *processLists) merge(list, handle unsafe.Pointer, r *gpu.Reading) nvml.Return {
 	entries, ret := p.fetch(list, handle)
 	for _, e := range entries {
-		seen := gpu.Process{PID: int(e.pid), MemoryMiB: float64(e.usedBytes) / mib, SMPercent: math.NaN()}
+		seen := gpu.Process{PID: int(e.pid), MemoryMiB: float64(e.usedBytes) / mib}
 		if seen.MemoryMiB > metric.Ceiling("MiB") { // all ones stand for "not available"
 			seen.MemoryMiB = math.NaN()
 		}

@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"time"
 
-	"gputrack/internal/csvlog"
 	"gputrack/internal/gpu"
 	"gputrack/internal/metric"
 	"gputrack/internal/netcount"
@@ -142,17 +141,20 @@ func (d *device) Read(req gpu.Request, r *gpu.Reading) {
 	r.MemoryMiB, r.CapacityMiB, r.PowerW, r.UtilPercent = 4, capacityMiB, s.powerW, s.utilPercent
 	r.Throttle = throttleIdle
 	if s.running {
-		r.Processes = append(r.Processes, gpu.Process{PID: firstPID + d.info.Index, MemoryMiB: s.memoryMiB, SMPercent: s.utilPercent})
+		r.Processes = append(r.Processes, gpu.Process{PID: firstPID + d.info.Index, MemoryMiB: s.memoryMiB})
 		r.MemoryMiB, r.Throttle = s.memoryMiB+10, 0
 	}
 	if s.throttled {
-		r.Throttle = csvlog.ThrottleSWThermal
+		r.Throttle = metric.ThrottleSWThermal
 	}
 	if req.Energy {
 		r.EnergyJ, r.PowerLimitW = d.energyJ, limitW
 	}
 	for i := range d.sim.Metrics {
 		r.Metrics[i] = d.metric(&d.sim.Metrics[i], &s)
+		if d.sim.Metrics[i].PerProcess && s.running {
+			r.SetProcessMetric(0, i, r.Metrics[i])
+		}
 	}
 	if d.sim.Buffers {
 		d.sample(req.At, r)
@@ -160,7 +162,7 @@ func (d *device) Read(req gpu.Request, r *gpu.Reading) {
 	d.last = req.At
 }
 
-const throttleIdle csvlog.Throttle = 1
+const throttleIdle metric.Throttle = 1
 
 // metric makes up a value from the metric's unit, so that a new entry in the
 // table needs nothing here.
@@ -179,7 +181,7 @@ func (d *device) metric(m *metric.Metric, s *state) float64 {
 	case "MiB":
 		return capacityMiB - 10 - s.memoryMiB
 	}
-	activity := s.utilPercent * (0.6 + 0.35*noise(uint64(m.Source.ID), int64(len(m.Name))))
+	activity := s.utilPercent * (0.6 + 0.35*noise(uint64(m.Source.ID), int64(len(m.String()))))
 	switch m.Unit {
 	case "KB/s":
 		return activity * 4e4
@@ -194,7 +196,7 @@ func (d *device) sample(until time.Time, r *gpu.Reading) {
 	const powerEvery, othersEvery = 20 * time.Millisecond, 200 * time.Millisecond
 	for at := d.last.Truncate(powerEvery).Add(powerEvery); !at.After(until); at = at.Add(powerEvery) {
 		s := d.stateAt(at.Sub(d.sim.Start).Seconds())
-		r.Samples = append(r.Samples, gpu.Sample{At: at, Metric: csvlog.SamplePower, Value: s.powerW})
+		r.Samples = append(r.Samples, gpu.Sample{At: at, Metric: metric.SamplePower, Value: s.powerW})
 		if at.Truncate(othersEvery).Equal(at) {
 			r.Samples = append(r.Samples,
 				gpu.Sample{At: at, Metric: gpu.SampleUtil, Value: s.utilPercent},

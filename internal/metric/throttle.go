@@ -1,7 +1,10 @@
-package csvlog
+package metric
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -25,6 +28,19 @@ var throttleNames = []string{
 	"hw_thermal", "power_brake", "display_clock", "board_limit", "reliability",
 }
 
+// ParseThrottle is the reverse of String, and takes a mask in hex too. It passes
+// over reasons that it does not know: later drivers will have more.
+func ParseThrottle(text []byte) (t Throttle) {
+	for token := range bytes.SplitSeq(text, []byte("|")) {
+		if bit := slices.IndexFunc(throttleNames, func(name string) bool { return name == string(token) }); bit >= 0 {
+			t |= 1 << bit
+		} else if mask, err := strconv.ParseUint(string(token), 0, 64); err == nil {
+			t |= Throttle(mask)
+		}
+	}
+	return t
+}
+
 // String gives the throttle_reasons cell. Bits without a name are kept in hex.
 func (t Throttle) String() string {
 	var names []string
@@ -36,5 +52,5 @@ func (t Throttle) String() string {
 	if unnamed := t >> len(throttleNames) << len(throttleNames); unnamed != 0 {
 		names = append(names, fmt.Sprintf("%#x", uint64(unnamed)))
 	}
-	return strings.Join(names, ListSeparator)
+	return strings.Join(names, "|")
 }
