@@ -16,6 +16,7 @@ import (
 	"gputrack/internal/logfile"
 	"gputrack/internal/metric"
 	"gputrack/internal/proc"
+	"gputrack/internal/ranges"
 )
 
 const (
@@ -52,6 +53,9 @@ func newOptions(f flags, set *pflag.FlagSet) (*options, error) {
 		if o.host, err = os.Hostname(); err != nil {
 			return nil, err
 		}
+	}
+	if o.gpus, err = ranges.Expand(o.gpus); err != nil {
+		return nil, cli.Usagef("%w", err)
 	}
 	if o.selected, err = metric.Select(o.metrics); err != nil {
 		return nil, cli.Usagef("%w", err)
