@@ -123,9 +123,16 @@ func availability(name string, probes []record.Probe) string {
 }
 
 func (c checklist) processes(o *options, src *source, table *proc.Table, probes []record.Probe) {
+	var listed []int
+	for _, p := range probes {
+		listed = append(listed, p.PIDs...)
+	}
+	resolves := func(pid int) bool { return src.identify(pid).Hidden == "" }
 	switch {
-	case table.Blind() != "":
-		c.row("Process names", "no: %s; use --all", table.Blind())
+	case len(listed) > 0 && !slices.ContainsFunc(listed, resolves):
+		c.row("Process names", "no: none of the driver's PIDs can be identified; use --all")
+	case len(listed) == 0 && table.InContainer():
+		c.row("Process names", "cannot tell until a process runs: this container's PIDs may not be the driver's")
 	case table.Identify(1).Hidden != "" && os.Getpid() != 1:
 		c.row("Process names", "only your own: /proc hides those of other users")
 	default:
@@ -140,7 +147,7 @@ func (c checklist) processes(o *options, src *source, table *proc.Table, probes 
 			if why := o.filter.Excludes(who); why != "" {
 				verdict = "left out because " + why
 			}
-			c.row(fmt.Sprint("Process ", pid), "%s on %v, %s", cmp.Or(who.Name, "unidentified"), p.Info, verdict)
+			c.row(fmt.Sprint("Process ", who.PID), "%s on %v, %s", cmp.Or(who.Name, "unidentified"), p.Info, verdict)
 		}
 	}
 }

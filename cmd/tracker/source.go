@@ -35,7 +35,6 @@ func openSource(o *options, table *proc.Table) (*source, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; run this on a GPU node, or try --simulate, which needs no GPU", err)
 	}
-	table.HostPIDs = node.HostPIDs
 	s := &source{Node: node, host: o.host, job: o.job.ID, identify: table.Identify}
 	if o.network {
 		var ports netcount.Ports

@@ -90,16 +90,6 @@ func TestStuckProcessIsStillIdentified(t *testing.T) {
 	}
 }
 
-func TestHostPIDsAreNotLookedUpInAContainer(t *testing.T) {
-	f, table := newFakeProc(t, "/")
-	f.must(os.Symlink("pid:[4026532999]", f.path(50, "ns/pid")))
-	for _, table.HostPIDs = range []bool{false, true} {
-		if got := table.Identify(50); (got.Name == "") != table.HostPIDs || (got.Hidden != "") != table.HostPIDs {
-			t.Errorf("with HostPIDs %v: %+v", table.HostPIDs, got)
-		}
-	}
-}
-
 func TestTreeKeepsOrphansAndNoReusedPID(t *testing.T) {
 	f, table := newFakeProc(t, "/")
 	f.add(fakeProcess{pid: 60, parent: 1, start: 100})

@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"os"
 	"os/user"
 	"path/filepath"
 	"regexp"
@@ -19,9 +18,6 @@ import (
 type Table struct {
 	Job  string // the tracker's own batch job, if any
 	Tree *Tree  // the processes being followed, if any
-	// HostPIDs says that PIDs will come from the host's namespace, whichever
-	// one the tracker is in.
-	HostPIDs bool
 
 	root      string
 	fs        procfs.FS
@@ -43,38 +39,33 @@ func NewTable(root string) (*Table, error) {
 	return t, nil
 }
 
-// initialNamespace is the kernel's fixed number for the host's PID namespace.
-const initialNamespace = "pid:[4026531836]"
-
-// Blind says why no PID from the driver can be looked up, or is empty.
-func (t *Table) Blind() string {
-	if namespace, err := os.Readlink(filepath.Join(t.root, "self/ns/pid")); t.HostPIDs && err == nil && namespace != initialNamespace {
-		return "inside a container, drivers before 535.113 give the host's PIDs"
-	}
-	return ""
-}
-
-// Identify reads all that the filter and the log need to know of a process.
-func (t *Table) Identify(pid int) *Process {
-	who := &Process{ID: ID{PID: pid}, Hidden: t.Blind()}
-	if who.Hidden != "" {
-		return who
-	}
-	p, stat, err := t.stat(pid)
+// Identify reads all that the filter and the log need to know of a process
+// that the driver lists. Some drivers list the thread that started CUDA.
+func (t *Table) Identify(listed int) *Process {
+	who := &Process{ID: ID{PID: listed}}
+	p, stat, err := t.stat(listed)
 	var status procfs.ProcStatus
 	if err == nil {
 		status, err = p.NewStatus()
+	}
+	if err == nil && status.TGID != 0 && status.TGID != listed {
+		p, stat, err = t.stat(status.TGID)
 	}
 	if err != nil {
 		who.Hidden = "it is not in /proc: it runs in another container, is hidden by hidepid, or has just ended"
 		return who
 	}
+	if t.isNamesake(p) {
+		who.Hidden = "that PID uses no GPU in this container, so the driver gives the host's PIDs"
+		return who
+	}
+	who.PID = p.PID
 	who.Start, who.Name, who.UID = stat.Starttime, stat.Comm, int(status.UIDs[0])
 	who.User = t.userName(who.UID)
 	if path, err := p.Executable(); err == nil && path != "" {
 		who.Executable = filepath.Base(strings.TrimSuffix(path, " (deleted)"))
 	}
-	who.InTree = t.Tree != nil && t.Tree.Contains(pid)
+	who.InTree = t.Tree != nil && t.Tree.Contains(p.PID)
 	t.placeInJob(who, p, stat.PPID)
 	return who
 }
