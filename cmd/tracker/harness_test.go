@@ -136,6 +136,7 @@ func (n *node) environment() []string {
 		"PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0 halt_on_error=1", "TZ=UTC",
 		"LD_LIBRARY_PATH=" + filepath.Dir(standIn(n, n.release)),
 		"STANDIN_SCENARIO=" + n.path("scenario"), "GPUTRACK_MARKS_DIR=" + n.path("marks"),
+		"GOCOVERDIR=" + os.Getenv("GOCOVERDIR"), // or under go test -cover the tracker warns that it is unset
 	}, n.env...)
 }
 
