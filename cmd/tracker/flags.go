@@ -55,6 +55,7 @@ func newCommand(f *flags) *cli.Command {
 	set.StringVar(&f.library, "nvml-library", driver.DefaultLibrary, "`path` of the NVML library")
 	set.BoolVarP(&f.quiet, "quiet", "q", false, "print only warnings and errors")
 	set.BoolVar(&f.strict, "strict", false, "fail at the start if anything asked for cannot be read")
+	cli.Offer(set, "metrics", "pcie", "nvlink", "profile", "all")
 	return &cli.Command{
 		Name:     "tracker",
 		Summary:  "record GPU memory and power beside a running job",

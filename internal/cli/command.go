@@ -14,10 +14,9 @@ import (
 
 // Command describes a command to its users.
 //
-// Completion follows the help. A flag whose placeholder is FILE, LOG, PATH, DIR
-// or USER completes to one, and a flag whose usage lists words ("draw as
-// `FORMAT`: png, svg or pdf") to those. Arguments complete to files, or to a
-// command if the synopsis has a COMMAND.
+// A flag whose placeholder is FILE, LOG, PATH, DIR or USER completes to one,
+// and any other to the words given to Offer. Arguments complete to files, or to
+// a command if the synopsis has a COMMAND.
 type Command struct {
 	Name        string
 	Summary     string   // one line, lower case, no full stop

@@ -11,13 +11,15 @@ import (
 // sample returns a command with one flag of each kind.
 func sample(synopsis string) *Command {
 	set := pflag.NewFlagSet("draw", pflag.ContinueOnError)
-	set.StringP("format", "f", "png", "draw as `FORMAT`: png, svg (the largest) or pdf")
+	set.StringP("format", "f", "png", "draw as `FORMAT`: CHOICES")
 	set.StringSlice("plot", []string{"mem", "pow"}, "`QUANTITIES` to draw: mem, pow, a metric's name, or all")
 	set.StringP("start", "s", "", "a `TIME` such as \"17:14\"")
 	set.String("report", "", "write `FILE.html`")
 	set.StringP("output", "o", "", "write to `DIR`")
 	set.String("user", "", "only this `user`")
 	set.BoolP("quiet", "q", false, ".csv files aren't named")
+	Offer(set, "format", "png", "svg", "pdf")
+	Offer(set, "plot", "mem", "pow", "all")
 	return &Command{
 		Name: "draw", Summary: "draw a log", Synopsis: []string{synopsis},
 		Description: "First paragraph.\n\n.profile is not read,\n'tis said.",

@@ -1,9 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	_ "embed"
 	"io"
-	"regexp"
 	"strings"
 	"text/template"
 
@@ -38,21 +38,11 @@ func (c *Command) writeCompletion(w io.Writer) error {
 	return template.Must(t.Parse(completionScript)).Execute(w, script)
 }
 
-// newValueRule reads a flag's help, so that completion cannot drift from it.
 func newValueRule(f *pflag.Flag) valueRule {
-	placeholder, usage := pflag.UnquoteUsage(f)
-	r := valueRule{Spellings: spellings(f), Kind: "text"}
-	switch name, _, _ := strings.Cut(strings.ToLower(placeholder), "."); name {
-	case "file", "log", "path":
-		r.Kind = "file"
-	case "dir":
-		r.Kind = "directory"
-	case "user":
-		r.Kind = "user"
-	default:
-		if r.Choices = listedChoices(usage); r.Choices == nil {
-			break
-		}
+	placeholder, _ := pflag.UnquoteUsage(f)
+	placeholder, _, _ = strings.Cut(strings.ToLower(placeholder), ".")
+	r := valueRule{Spellings: spellings(f), Kind: cmp.Or(placeholderKinds[placeholder], "text"), Choices: Offered(f)}
+	if r.Choices != nil {
 		r.Kind = "word"
 		if f.Value.Type() == "stringSlice" {
 			r.Kind = "list"
@@ -61,23 +51,17 @@ func newValueRule(f *pflag.Flag) valueRule {
 	return r
 }
 
-var (
-	aside         = regexp.MustCompile(` \([^)]*\)`)
-	listSeparator = regexp.MustCompile(`,? or |[:,] |;.*`)
-	bareWord      = regexp.MustCompile(`^[a-z][a-z0-9_-]*$`)
-)
+var placeholderKinds = map[string]string{"file": "file", "log": "file", "path": "file", "dir": "directory", "user": "user"}
 
-// listedChoices returns the words that stand alone in an enumeration such as
-// "draw as: png, svg (slow) or pdf". A single one is no choice.
-func listedChoices(usage string) []string {
-	var words []string
-	for _, item := range listSeparator.Split(aside.ReplaceAllString(usage, ""), -1)[1:] {
-		if bareWord.MatchString(item) {
-			words = append(words, item)
-		}
-	}
-	if len(words) < 2 {
-		return nil
-	}
-	return words
+const offeredKey = "offered"
+
+// Offer names the words that a flag's value completes to. Where its usage says
+// CHOICES, the help lists them.
+func Offer(set *pflag.FlagSet, flag string, words ...string) {
+	f, last := set.Lookup(flag), len(words)-1
+	f.Annotations = map[string][]string{offeredKey: words}
+	f.Usage = strings.Replace(f.Usage, "CHOICES", strings.Join(words[:last], ", ")+" or "+words[last], 1)
 }
+
+// Offered returns the words that Offer was given.
+func Offered(f *pflag.Flag) []string { return f.Annotations[offeredKey] }

@@ -52,18 +52,3 @@ func TestCompletion(t *testing.T) {
 		}
 	}
 }
-
-func TestListedChoices(t *testing.T) {
-	for usage, want := range map[string]string{
-		"SCOPE: tracked (the default, mostly) or gpu (all of it)": "tracked gpu",
-		"the decimal MARK, point or comma, where it is open":      "point comma",
-		"SIZE: column, page, or such as 7x4 or 1600x900px":        "column page",
-		"extra metrics, or groups of them: pcie, nvlink, all":     "pcie nvlink all",
-		"stop after this long, such as 90s, 36h or 14d":           "",
-		"only these GPUS, by index or name; repeatable":           "",
-	} {
-		if got := strings.Join(listedChoices(usage), " "); got != want {
-			t.Errorf("%q: got %q, want %q", usage, got, want)
-		}
-	}
-}

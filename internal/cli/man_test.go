@@ -24,7 +24,7 @@ func TestManPageRendersAsTyped(t *testing.T) {
 	for _, want := range []string{
 		"draw a log SYNOPSIS draw [flags] LOG...",
 		"First paragraph. .profile is not read, 'tis said.",
-		"-f, --format FORMAT draw as FORMAT: png, svg (the largest) or pdf (default png)",
+		"-f, --format FORMAT draw as FORMAT: png, svg or pdf (default png)",
 		"(default mem,pow)",
 		`such as "17:14" --report`,
 		"-q, --quiet .csv files aren't named -h, --help",
