@@ -119,11 +119,15 @@ const ListSeparator = "|"
 
 // The event tokens that the reader acts on. It ignores any other.
 const (
-	EventStart     = "start"
-	EventStop      = "stop"
-	EventMark      = "mark"
-	EventSimulated = "simulated"
-	EventClockStep = "clock_step"
-	EventGPULost   = "gpu_lost"
-	EventXidPrefix = "xid:"
+	EventStart        = "start"
+	EventStop         = "stop"
+	EventMark         = "mark"
+	EventSimulated    = "simulated"
+	EventClockStep    = "clock_step"
+	EventGPULost      = "gpu_lost"
+	EventXidPrefix    = "xid:"
+	EventExitPrefix   = "exit:"
+	EventSignalPrefix = "signal:"
+	EventOOMKill      = "oom_kill"
+	EventOrphaned     = "orphaned"
 )
