@@ -38,7 +38,7 @@ func (s *Sums) AddSpan(polls, low, mean, std, high float64) {
 
 // Summary is that of the n values that were added.
 func (s *Sums) Summary(n float64) Summary {
-	return Summary{n: n, mean: s.around + s.sum/n, max: s.max, squares: max(0, s.squares-s.sum*s.sum/n)}
+	return Summary{n: n, mean: s.around + s.sum/n, min: s.min, max: s.max, squares: max(0, s.squares-s.sum*s.sum/n)}
 }
 
 // AddTo puts the n values that were added into a bin's cell.
