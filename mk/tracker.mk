@@ -3,9 +3,9 @@ TRACKER_TEST := go test -ldflags '$(LAZY)' -count 1 ./cmd/tracker
 
 .PHONY: gpu-check test-slurm bench-tracker lint-scripts
 
-# Needs an NVIDIA GPU, nvidia-smi and PyTorch.
+# Needs an NVIDIA GPU and nvidia-smi.
 gpu-check: build
-	python3 scripts/gpu_check.py
+	python3 -B scripts/gpu_check.py
 
 # Needs slurmctld, slurmd, slurm-client and munge.
 test-slurm: build
