@@ -42,9 +42,10 @@ func check(asked *options, stdout io.Writer) error {
 	}
 	devices := src.Devices
 	if len(o.gpus) > 0 {
-		if devices, err = gpu.Choose(devices, o.gpus); err != nil {
+		if err := gpu.CheckNames(devices, o.gpus); err != nil {
 			return err
 		}
+		devices = gpu.Named(devices, o.gpus)
 	}
 	recorder := record.New(record.Config{
 		Interval: time.Second, Poll: time.Second, Clock: record.SystemClock(nil),
@@ -98,15 +99,16 @@ func checkedNames() []string {
 // availability says on which GPUs something can be read, and why not on the others.
 func availability(name string, probes []record.Probe) string {
 	var verdicts []string
+	named := func(m gpu.Missing) bool { return m.What == name }
 	where := map[string][]string{}
 	for _, p := range probes {
 		verdict := "yes"
-		if i := slices.IndexFunc(p.Missing, func(m gpu.Missing) bool { return m.What == name }); i >= 0 {
+		if i := slices.IndexFunc(p.Missing, named); i >= 0 {
 			verdict = "no: " + p.Missing[i].Why
 		} else if p.Fault != "" {
 			verdict = "no: " + p.Fault
-		} else if name == gpu.ProcessMemory && len(p.PIDs) == 0 {
-			verdict = "cannot tell until a process runs"
+		} else if i := slices.IndexFunc(p.Unproven, named); i >= 0 {
+			verdict = "cannot tell: " + p.Unproven[i].Why
 		}
 		if where[verdict] == nil {
 			verdicts = append(verdicts, verdict)

@@ -52,6 +52,14 @@ func (n *node) status(pid int) procfs.ProcStatus {
 	return status
 }
 
+func (n *node) cpuTime(pid int) time.Duration {
+	p, err := procfs.NewProc(pid)
+	n.must(err)
+	stat, err := p.Stat()
+	n.must(err)
+	return time.Duration(stat.CPUTime() * float64(time.Second))
+}
+
 // measure runs the tracker and the bare loop at once, start-up included.
 func measure(b *testing.B, n *node, poll, interval, length time.Duration) (percent, residentMiB float64) {
 	library := standIn(b, latest)

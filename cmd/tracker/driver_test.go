@@ -206,7 +206,7 @@ func TestEnergyCounterResetIsNoted(t *testing.T) {
 
 func TestEveryMetricHasItsSourceAndUnit(t *testing.T) {
 	n := newNode(t)
-	n.play("gpu gpm=1 power=300\ngpu name=L4\nproc pid=11 mib=990 sm=42\nproc pid=12 mib=0")
+	n.play("gpu gpm=1 power=300 module=150\ngpu name=L4\nproc pid=11 mib=990 sm=42\nproc pid=12 mib=0")
 	tracker := n.record("-a", "-m", "all", "-i", "3650d", "--poll", "200ms")
 	n.awaitRows(1)
 	time.Sleep(1500 * time.Millisecond) // rates need a second reading

@@ -11,6 +11,7 @@ import (
 	"gputrack/internal/gpu"
 	"gputrack/internal/gpu/driver"
 	"gputrack/internal/gpu/sim"
+	"gputrack/internal/marks"
 	"gputrack/internal/netcount"
 	"gputrack/internal/proc"
 	"gputrack/internal/record"
@@ -31,7 +32,10 @@ func openSource(o *options, table *proc.Table) (*source, error) {
 	if o.simulate {
 		return simulatedSource(o), nil
 	}
-	node, err := driver.Open(driver.Config{Library: o.library, Metrics: o.selected.Recorded, Buffers: o.buffers})
+	node, err := driver.Open(driver.Config{
+		Library: o.library, Metrics: o.selected.Recorded, Buffers: o.buffers,
+		Lock: driverLock(), Patience: min(time.Duration(o.poll)/4, 250*time.Millisecond),
+	})
 	if err != nil {
 		return nil, fmt.Errorf("%w; run this on a GPU node, or try --simulate, which needs no GPU", err)
 	}
@@ -43,6 +47,17 @@ func openSource(o *options, table *proc.Table) (*source, error) {
 		}
 	}
 	return s, nil
+}
+
+// driverLock names the file that all the user's trackers on this node share,
+// whatever their job. It is empty where marks have no directory either.
+func driverLock() string {
+	host, _ := os.Hostname()
+	dir, err := marks.OpenDir(os.Getenv(marks.DirVariable), host)
+	if err != nil {
+		return ""
+	}
+	return dir.File("") + ".lock"
 }
 
 // liveSimulation is the length of the simulated job when no duration is given.
@@ -74,17 +89,40 @@ func simulatedSource(o *options) *source {
 	return s
 }
 
-// choose returns the devices to record, and those to record only if a tracked
-// process appears on them.
-func (s *source) choose(o *options) (devices, standby []gpu.Device, err error) {
-	switch {
-	case len(o.gpus) > 0:
-		devices, err = gpu.Choose(s.Devices, o.gpus)
-		return devices, nil, err
-	case o.simulate:
-		return s.Devices, nil, nil
+// choose gives c the devices to record, and those to record only if a tracked
+// process appears on them, from the start and as they turn up.
+func (s *source) choose(o *options, c *record.Config) error {
+	if err := gpu.CheckNames(s.Devices, o.gpus); err != nil {
+		return err
 	}
-	devices = gpu.Visible(s.Devices, os.Getenv)
-	standby = slices.DeleteFunc(slices.Clone(s.Devices), func(d gpu.Device) bool { return slices.Contains(devices, d) })
-	return devices, standby, nil
+	divide := func(found []gpu.Device) (devices, standby []gpu.Device) {
+		switch {
+		case len(o.gpus) > 0:
+			return gpu.Named(found, o.gpus), nil
+		case o.simulate:
+			return found, nil
+		}
+		visible := gpu.Visible(s.Devices, os.Getenv)
+		for _, d := range found {
+			if slices.Contains(visible, d) {
+				devices = append(devices, d)
+			} else {
+				standby = append(standby, d)
+			}
+		}
+		return devices, standby
+	}
+	c.Devices, c.Standby = divide(s.Devices)
+	if s.Arrivals != nil {
+		c.Arrivals = func() (devices, standby []gpu.Device) {
+			found := s.Arrivals()
+			if len(found) == 0 {
+				return nil, nil
+			}
+			s.Devices = slices.Concat(s.Devices, found)
+			slices.SortStableFunc(s.Devices, gpu.ByIndex)
+			return divide(found)
+		}
+	}
+	return nil
 }

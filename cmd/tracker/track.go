@@ -156,8 +156,7 @@ func (r *recording) configure(src *source) (record.Config, error) {
 	if src.clock != nil {
 		c.Clock, c.Phase = src.clock, src.phase
 	}
-	var err error
-	c.Devices, c.Standby, err = src.choose(r.options)
+	err := src.choose(r.options, &c)
 	return c, err
 }
 

@@ -15,11 +15,13 @@ import (
 
 // Node is the GPUs that this process may read.
 type Node struct {
-	Driver   string // its version
-	Devices  []Device
-	Skipped  []string   // why each other GPU is not among them
-	Xids     <-chan Xid // nil if there will be none
-	HostPIDs bool       // the driver gives the host's PIDs even inside a container
+	Driver  string // its version
+	Devices []Device
+	Skipped []string // why each other GPU is not among them
+	// Xids returns the errors since the last call, and may block for ever. Arrivals returns
+	// the devices that have turned up since, at once. Either is nil if there will be none.
+	Xids     func() []Xid
+	Arrivals func() []Device
 }
 
 // Device is a GPU, or one MIG instance of it.
@@ -71,9 +73,10 @@ type Reading struct {
 	ThrottleKnown  bool
 	Metrics        []float64 // in the order in which the node was given them
 
-	Samples []Sample  // new in the driver's buffers
-	Overrun bool      // the buffers had lost samples
-	Missing []Missing // only what this device has not reported before
+	Samples  []Sample  // new in the driver's buffers
+	Overrun  bool      // the buffers had lost samples
+	Missing  []Missing // only what this device has not reported before
+	Unproven []Missing // in a first reading, what gave neither a value nor an error
 }
 
 // Reset makes everything unknown, and keeps the storage.

@@ -7,22 +7,30 @@ import (
 	"strings"
 )
 
-// Choose returns the devices named by index or by the start of a UUID. A GPU
-// stands for all its MIG instances.
-func Choose(devices []Device, names []string) ([]Device, error) {
+// CheckNames fails if one of the names is that of no device.
+func CheckNames(devices []Device, names []string) error {
 	for _, name := range names {
 		if !slices.ContainsFunc(devices, func(d Device) bool { return d.Info().called(name) }) {
 			var have []string
 			for _, d := range devices {
 				have = append(have, fmt.Sprintf("%d = %.12s", d.Info().Index, d.Info().UUID))
 			}
-			return nil, fmt.Errorf("no accessible GPU matches %q; the GPUs here are %s", name, strings.Join(slices.Compact(have), ", "))
+			return fmt.Errorf("no accessible GPU matches %q; the GPUs here are %s", name, strings.Join(slices.Compact(have), ", "))
 		}
 	}
+	return nil
+}
+
+// Named returns the devices named by index or by the start of a UUID. A GPU
+// stands for all its MIG instances.
+func Named(devices []Device, names []string) []Device {
 	return slices.DeleteFunc(slices.Clone(devices), func(d Device) bool {
 		return !slices.ContainsFunc(names, d.Info().called)
-	}), nil
+	})
 }
+
+// ByIndex orders devices as nvidia-smi does.
+func ByIndex(a, b Device) int { return a.Info().Index - b.Info().Index }
 
 func (i Info) called(name string) bool {
 	// Longer numbers are the start of a UUID.
@@ -57,8 +65,8 @@ func Visible(devices []Device, getenv func(string) string) []Device {
 			return devices
 		}
 	}
-	if visible, err := Choose(devices, uuids); err == nil {
-		return visible
+	if CheckNames(devices, uuids) == nil {
+		return Named(devices, uuids)
 	}
 	return devices
 }

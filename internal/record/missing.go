@@ -9,8 +9,8 @@ import (
 	"gputrack/internal/metric"
 )
 
-// finding is something that the user counts on and that a GPU or port lacks.
-type finding struct{ where, what, why string }
+// unreadable is something that the user counts on and that a GPU or port lacks.
+type unreadable struct{ where, what, why string }
 
 // Probe reads everything once, before there is a log, and returns a message
 // for whatever was asked for and cannot be read.
@@ -18,26 +18,27 @@ func (r *Recorder) Probe() []string {
 	now, _ := r.Clock.Now()
 	for _, s := range r.series {
 		s.request = gpu.Request{At: now, Energy: !s.standby, Slow: !s.standby}
-		r.crew.start(s.worker)
+		r.workers.start(s.worker)
 	}
 	if r.network != nil {
 		r.network.probe(now)
 	}
-	r.crew.wait(probePatience)
+	r.workers.wait(probePatience)
 	for _, p := range r.Probes() {
 		if p.Fault != "" {
-			r.findings = append(r.findings, finding{p.String(), "anything", p.Fault})
+			r.unreadable = append(r.unreadable, unreadable{p.String(), "anything", p.Fault})
 		}
 	}
-	return r.takeFindings()
+	return r.takeMessages()
 }
 
 // Probe is what probing found out about a device.
 type Probe struct {
 	gpu.Info
-	Fault   string // why it gave no reading
-	Missing []gpu.Missing
-	PIDs    []int
+	Fault    string // why it gave no reading
+	Missing  []gpu.Missing
+	Unproven []gpu.Missing
+	PIDs     []int
 }
 
 // Probes returns the details, between the calls to Probe and Run.
@@ -51,6 +52,7 @@ func (r *Recorder) Probes() []Probe {
 		case s.reading.Lost != nil:
 			p.Fault = s.reading.Lost.Error()
 		default:
+			p.Unproven = s.reading.Unproven
 			for _, process := range s.reading.Processes {
 				p.PIDs = append(p.PIDs, process.PID)
 			}
@@ -76,7 +78,7 @@ func (s *series) noteMissing(missing []gpu.Missing) {
 func (s *series) tellMissing(missing []gpu.Missing) {
 	for _, m := range missing {
 		if s.r.countsOn(m.What) {
-			s.r.findings = append(s.r.findings, finding{s.info.String(), m.What, m.Why})
+			s.r.unreadable = append(s.r.unreadable, unreadable{s.info.String(), m.What, m.Why})
 		}
 	}
 }
@@ -99,19 +101,19 @@ func describeMissing(missing []gpu.Missing) []string {
 	return phrases
 }
 
-// takeFindings words the findings, with GPUs that lack the same on one line.
-func (r *Recorder) takeFindings() []string {
-	if len(r.findings) == 0 {
+// takeMessages words what cannot be read, with GPUs that lack the same on one line.
+func (r *Recorder) takeMessages() []string {
+	if len(r.unreadable) == 0 {
 		return nil
 	}
 	type cause struct{ what, why string }
 	type place struct{ where, why string }
-	perPlace := groupBy(r.findings, func(f finding) (place, string) { return place{f.where, f.why}, f.what })
+	perPlace := groupBy(r.unreadable, func(f unreadable) (place, string) { return place{f.where, f.why}, f.what })
 	var messages []string
 	for _, g := range groupBy(perPlace, func(g group[place]) (cause, string) { return cause{g.members, g.key.why}, g.key.where }) {
 		messages = append(messages, fmt.Sprintf("%s: cannot read %s: %s", strings.ReplaceAll(g.members, ", GPU ", ", "), g.key.what, g.key.why))
 	}
-	r.findings = nil
+	r.unreadable = nil
 	return messages
 }
 

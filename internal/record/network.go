@@ -23,13 +23,13 @@ type network struct {
 
 func newNetwork(r *Recorder) *network {
 	n := &network{r: r, introduced: map[string]bool{}, faults: map[string]string{}}
-	n.worker = r.crew.hire(func() { n.traffic = r.Network(n.asked.at) }, n.collect)
+	n.worker = r.workers.add(func() { n.traffic = r.Network(n.asked.at) }, n.collect)
 	return n
 }
 
 func (n *network) probe(now time.Time) {
 	n.asked = tick{at: now}
-	n.r.crew.start(n.worker)
+	n.r.workers.start(n.worker)
 }
 
 func (n *network) begin(t tick) {
@@ -41,7 +41,7 @@ func (n *network) begin(t tick) {
 		n.previous, n.stepped = time.Time{}, false
 	}
 	n.asked = t
-	n.r.crew.start(n.worker)
+	n.r.workers.start(n.worker)
 }
 
 func (n *network) collect() {
@@ -50,7 +50,7 @@ func (n *network) collect() {
 	for _, port := range n.traffic {
 		isNews := port.Fault != n.faults[port.Port]
 		if isNews && port.Fault != "" {
-			r.findings = append(r.findings, finding{"port " + port.Port, "its byte counters", port.Fault})
+			r.unreadable = append(r.unreadable, unreadable{"port " + port.Port, "its byte counters", port.Fault})
 		}
 		n.faults[port.Port] = port.Fault
 		if n.asked.row {

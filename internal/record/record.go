@@ -27,10 +27,12 @@ type Config struct {
 
 	Devices []gpu.Device
 	Standby []gpu.Device // recorded only from when a tracked process appears on them
-	Xids    <-chan gpu.Xid
-	Metrics metric.Selection
-	Buffers bool
-	Network func(time.Time) []netcount.Traffic // nil if it is not recorded
+	// Arrivals returns the further ones of both kinds since its last call; it and Xids may be nil.
+	Arrivals func() (devices, standby []gpu.Device)
+	Xids     func() []gpu.Xid
+	Metrics  metric.Selection
+	Buffers  bool
+	Network  func(time.Time) []netcount.Traffic // nil if it is not recorded
 
 	// Select identifies a compute process and says whether it is tracked.
 	Select func(pid int) (*proc.Process, bool)
@@ -85,17 +87,18 @@ const (
 // Recorder records one run.
 type Recorder struct {
 	Config
-	schedule schedule
-	crew     *crew
-	series   []*series
-	network  *network
-	roster   roster
-	writer   *csvlog.Writer
-	out      Output
-	virtual  bool
-	gapLimit time.Duration // a longer time between two polls belongs to no span
+	schedule  schedule
+	workers   *workerPool
+	series    []*series
+	network   *network
+	xids      *xidReader
+	processes processCache
+	writer    *csvlog.Writer
+	out       Output
+	virtual   bool
+	gapLimit  time.Duration // a longer time between two polls belongs to no span
 
-	findings     []finding               // not yet told to the user
+	unreadable   []unreadable            // not yet told to the user
 	newestShared map[[2]string]time.Time // the latest sample written, by MIG board and metric
 	dropped      dropCount
 	poll         poll // scratch, as are rows and line
@@ -109,12 +112,15 @@ func New(c Config) *Recorder {
 	r := &Recorder{
 		Config:       c,
 		schedule:     schedule{clock: c.Clock, grid: newGrid(c.Interval, c.Poll), duration: c.Duration},
-		crew:         newCrew(len(c.Devices)+len(c.Standby)+1, virtual),
-		roster:       roster{selectProcess: c.Select, known: map[int]*member{}},
+		workers:      newWorkerPool(virtual),
+		processes:    processCache{selectProcess: c.Select, known: map[int]*cachedProcess{}},
 		writer:       csvlog.NewWriter(c.Metrics.Recorded),
 		virtual:      virtual,
 		newestShared: map[[2]string]time.Time{},
 		gapLimit:     max(3*c.Poll, time.Second),
+	}
+	if c.Xids != nil {
+		r.xids = newXidReader(r)
 	}
 	for i, device := range slices.Concat(c.Devices, c.Standby) {
 		r.series = append(r.series, newSeries(r, device, i >= len(c.Devices)))
@@ -144,12 +150,12 @@ func (r *Recorder) Streams() []logfile.Stream {
 // Run records until ctx is done or the duration is over, and calls started
 // once the first rows are queued. The cause of ctx goes into the last note.
 func (r *Recorder) Run(ctx context.Context, out Output, started func()) (Totals, error) {
-	defer r.crew.dismiss()
+	defer r.workers.close()
 	r.out = out
 	first := r.schedule.first()
 	nextRotation := first.steady + r.Rotate
 	t := first
-	err := r.round(t, maxPatience)
+	err := r.pollAll(t, maxPatience)
 	started()
 	for err == nil && !t.last {
 		// Half a poll of slack, or jitter would put a rotation off by a whole interval.
@@ -163,14 +169,14 @@ func (r *Recorder) Run(ctx context.Context, out Output, started func()) (Totals,
 			t.Note += r.costNote()
 			patience = maxPatience
 		}
-		err = r.round(t, patience)
+		err = r.pollAll(t, patience)
 	}
 	r.dropped.report(r.Warn)
 	return r.totals(t.steady - first.steady), err
 }
 
-// round polls every device that is not still busy with an earlier tick.
-func (r *Recorder) round(t tick, patience time.Duration) error {
+// pollAll polls every device that is not still busy with an earlier tick.
+func (r *Recorder) pollAll(t tick, patience time.Duration) error {
 	t.phase = r.Phase
 	if t.Phase != "" {
 		r.Phase = t.Phase
@@ -180,26 +186,29 @@ func (r *Recorder) round(t tick, patience time.Duration) error {
 		clear(r.newestShared)
 	}
 	// A device that is still busy is not waited for again, except for its last row.
-	r.crew.expect(t.last)
-	r.crew.wait(patience)
-	r.crew.expect(false)
-	r.roster.nextRound(t.row)
-	r.takeXids()
+	r.workers.expect(t.last)
+	r.workers.wait(patience)
+	r.workers.expect(false)
+	r.processes.nextTick(t.row)
+	r.takeArrivals()
+	if r.xids != nil {
+		r.xids.begin(t)
+	}
 	for _, s := range r.series {
 		s.begin(t)
 	}
 	if r.network != nil {
 		r.network.begin(t)
 	}
-	r.crew.wait(min(patience, promptPatience))
-	if r.crew.awaited > 0 {
+	r.workers.wait(min(patience, promptPatience))
+	if r.workers.awaited > 0 {
 		r.out.Flush() // its error lasts, and is returned below
-		r.crew.wait(patience - promptPatience)
+		r.workers.wait(patience - promptPatience)
 	}
 	for _, s := range r.series {
 		s.end(t)
 	}
-	for _, message := range r.takeFindings() {
+	for _, message := range r.takeMessages() {
 		r.Warn(message)
 	}
 	if r.virtual {
@@ -208,14 +217,17 @@ func (r *Recorder) round(t tick, patience time.Duration) error {
 	return r.out.Flush()
 }
 
-func (r *Recorder) takeXids() {
-	for len(r.Xids) > 0 {
-		xid := <-r.Xids
-		for _, s := range r.series {
-			if s.info.UUID == xid.UUID && !s.standby {
-				s.noteXid(xid.Code)
-			}
-		}
+func (r *Recorder) takeArrivals() {
+	if r.Arrivals == nil {
+		return
+	}
+	devices, standby := r.Arrivals()
+	for _, device := range devices {
+		r.series = append(r.series, newSeries(r, device, false))
+		r.Warn(fmt.Sprintf("%v has turned up, and is recorded from here on", device.Info()))
+	}
+	for _, device := range standby {
+		r.series = append(r.series, newSeries(r, device, true))
 	}
 }
 

@@ -55,7 +55,7 @@ func newSeries(r *Recorder, device gpu.Device, standby bool) *series {
 		reading: gpu.Reading{Metrics: make([]float64, metrics)}, span: span{metrics: make([]tally, metrics)},
 		capacityMiB: math.NaN(), limitW: math.NaN(), peakMiB: -1, peakDeviceMiB: -1, meter: meter{counterJ: math.NaN()},
 	}
-	s.worker = r.crew.hire(func() {
+	s.worker = r.workers.add(func() {
 		s.reading.Reset()
 		device.Read(s.request, &s.reading)
 	}, s.collect)
@@ -88,7 +88,7 @@ func (s *series) begin(t tick) {
 	if s.request.Slow {
 		s.lastSlow = t.steady
 	}
-	s.r.crew.start(s.worker)
+	s.r.workers.start(s.worker)
 }
 
 // collect takes in what the worker has read.
@@ -109,7 +109,7 @@ func (s *series) collect() {
 		return
 	}
 	p := &r.poll
-	r.roster.sortOut(p, &s.reading, t)
+	r.processes.classify(p, &s.reading, t)
 	switch {
 	case !s.standby:
 		s.add(p, t)

@@ -13,71 +13,74 @@ type worker struct {
 	took     time.Duration // by the latest call
 }
 
-// crew runs workers side by side, so that one that hangs holds up no other.
-type crew struct {
+// workerPool runs workers side by side, so that one that hangs holds up no other.
+type workerPool struct {
 	inline   bool // call and collect at once: nothing blocks on a virtual clock
-	workers  []*worker
+	all      []*worker
 	finished chan *worker
 	awaited  int
 	timer    *time.Timer
 }
 
-func newCrew(size int, inline bool) *crew {
-	return &crew{inline: inline, finished: make(chan *worker, size), timer: time.NewTimer(time.Hour)}
+// maxWorkers is more than any node has devices.
+const maxWorkers = 1024
+
+func newWorkerPool(inline bool) *workerPool {
+	return &workerPool{inline: inline, finished: make(chan *worker, maxWorkers), timer: time.NewTimer(time.Hour)}
 }
 
-func (c *crew) hire(call, collect func()) *worker {
+func (p *workerPool) add(call, collect func()) *worker {
 	w := &worker{call: call, collect: collect, begin: make(chan struct{}, 1)}
-	c.workers = append(c.workers, w)
+	p.all = append(p.all, w)
 	go func() {
 		for range w.begin {
 			began := time.Now()
 			w.call()
 			w.took = time.Since(began)
-			c.finished <- w
+			p.finished <- w
 		}
 	}()
 	return w
 }
 
-func (c *crew) dismiss() {
-	for _, w := range c.workers {
+func (p *workerPool) close() {
+	for _, w := range p.all {
 		close(w.begin)
 	}
 }
 
 // start sets off a worker that is not busy.
-func (c *crew) start(w *worker) {
-	if c.inline {
+func (p *workerPool) start(w *worker) {
+	if p.inline {
 		w.call()
 		w.collect()
 		return
 	}
 	w.busy, w.awaited = true, true
-	c.awaited++
+	p.awaited++
 	w.begin <- struct{}{}
 }
 
 // wait gives the awaited workers up to patience. Then it collects all that
-// have finished, in the order of their hiring.
-func (c *crew) wait(patience time.Duration) {
-	if c.awaited == 0 && len(c.finished) == 0 {
+// have finished, in the order of their adding.
+func (p *workerPool) wait(patience time.Duration) {
+	if p.awaited == 0 && len(p.finished) == 0 {
 		return
 	}
-	c.timer.Reset(patience)
-	for expired := false; c.awaited > 0 && !expired || len(c.finished) > 0; {
+	p.timer.Reset(patience)
+	for expired := false; p.awaited > 0 && !expired || len(p.finished) > 0; {
 		select {
-		case w := <-c.finished:
+		case w := <-p.finished:
 			w.returned = true
 			if w.awaited {
-				c.awaited--
+				p.awaited--
 			}
-		case <-c.timer.C:
+		case <-p.timer.C:
 			expired = true
 		}
 	}
-	c.timer.Stop()
-	for _, w := range c.workers {
+	p.timer.Stop()
+	for _, w := range p.all {
 		if w.returned {
 			w.busy, w.awaited, w.returned = false, false, false
 			w.collect()
@@ -86,11 +89,11 @@ func (c *crew) wait(patience time.Duration) {
 }
 
 // expect says whether wait is to wait for the workers that are busy now.
-func (c *crew) expect(them bool) {
-	c.awaited = 0
-	for _, w := range c.workers {
+func (p *workerPool) expect(them bool) {
+	p.awaited = 0
+	for _, w := range p.all {
 		if w.awaited = them && w.busy; w.awaited {
-			c.awaited++
+			p.awaited++
 		}
 	}
 }

@@ -42,7 +42,7 @@ static void parseLine(Scenario *s, const char *line) {
     if (!strncmp(line, "node", 4)) {
         word(s->driver, sizeof s->driver, value(line, "driver", ""));
         word(s->trace, sizeof s->trace, value(line, "trace", ""));
-        NUMBER(s, init, "0"), NUMBER(s, frozen, "0");
+        NUMBER(s, init, "0"), NUMBER(s, frozen, "0"), NUMBER(s, wake, "0"), NUMBER(s, boot, "0");
     } else if (!strncmp(line, "gpu", 3) && s->gpuCount < MAX_GPUS) {
         Gpu *g = &s->gpus[s->gpuCount++];
         word(g->name, sizeof g->name, value(line, "name", "H100"));
@@ -50,6 +50,7 @@ static void parseLine(Scenario *s, const char *line) {
         NUMBER(g, used, "10"), NUMBER(g, total, "81920"), NUMBER(g, energy, "1000000"), NUMBER(g, burst, "0");
         NUMBER(g, util, "50"), NUMBER(g, throttle, "0"), NUMBER(g, mig, "0"), NUMBER(g, generation, "0");
         NUMBER(g, gpm, "0"), NUMBER(g, ring, "120"), NUMBER(g, grow, "0"), NUMBER(g, late, "0");
+        NUMBER(g, module, "0"), NUMBER(g, stuck, "0"), NUMBER(g, blind, "0");
     } else if (!strncmp(line, "proc", 4) && s->procCount < MAX_ITEMS) {
         Proc *p = &s->procs[s->procCount++];
         list(&p->pid, value(line, "pid", "0"));

@@ -1,9 +1,10 @@
 /* What the stand-in library pretends, read from the file named by
  * $STANDIN_SCENARIO and read again whenever that file is replaced.
  *
- *   node driver=550.54 init=CODE frozen=1 trace=PATH
+ *   node driver=550.54 init=CODE frozen=1 trace=PATH wake=MS boot=1
  *   gpu  name=L4 power=W,W,... used=MiB total=MiB util=% throttle=BITS energy=J
  *        mig=INSTANCES generation=N gpm=1 burst=W ring=SAMPLES grow=1 late=CODE
+ *        module=W stuck=1 blind=1
  *   proc gpu=I pid=P,P,... stay=POLLS mib=MiB,MiB,... mps=1 instance=I sm=%
  *   fail gpu=I call=PART_OF_NAME code=CODE delay=MS
  *   xid  gpu=I code=N
@@ -12,7 +13,10 @@
  * mib=-1 is "unavailable". A fail without a call hits every call on that GPU,
  * and its code may be HANG or CRASH. `grow` and `late` upset the second of the
  * two calls that fetch a list. A new `generation` makes MIG handles stale.
- * `frozen` stops the watching of the file, and `trace` logs every call. */
+ * `frozen` stops the watching of the file, and `trace` logs every call.
+ * GPUs `wake` one after the other. With `boot`, time stamps count from boot.
+ * `module` is what a Grace CPU adds to the energy counter, and `stuck` stops that
+ * counter. A `blind` GPU lists its processes with 0 bytes. */
 #ifndef SCENARIO_H
 #define SCENARIO_H
 
@@ -23,8 +27,8 @@ typedef struct { int count; double values[MAX_VALUES]; } List;
 typedef struct {
     char name[64];
     List power;
-    double used, total, energy, burst;
-    int util, throttle, mig, generation, gpm, ring, grow, late;
+    double used, total, energy, burst, module;
+    int util, throttle, mig, generation, gpm, ring, grow, late, stuck, blind;
 } Gpu;
 
 typedef struct { int gpu, stay, mps, instance, sm; List pid, mib; } Proc;
@@ -33,7 +37,7 @@ typedef struct { int gpu, code; } Xid;
 
 typedef struct {
     char driver[32], trace[512];
-    int init, frozen, gpuCount, procCount, failCount, xidCount;
+    int init, frozen, wake, boot, gpuCount, procCount, failCount, xidCount;
     Gpu gpus[MAX_GPUS];
     Proc procs[MAX_ITEMS];
     Fail fails[MAX_ITEMS];

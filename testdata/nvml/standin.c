@@ -1,13 +1,17 @@
 /* A stand-in for libnvidia-ml.so.1 that plays a scenario (see scenario.h). It
  * is compiled against NVIDIA's own header, so its structures are the real ones.
- * -DDRIVER=460 and the like leave out what that release did not have. */
+ * -DDRIVER=460 and the like leave out what that release did not have, and
+ * -DDRIVER=999 is a release to come that has dropped the _v2 lists. */
 #define NVML_NO_UNVERSIONED_FUNC_DEFS
+#include <fcntl.h>
 #include <math.h>
 #include <nvml.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -22,7 +26,7 @@ typedef unsigned int uint;
 typedef unsigned long long u64;
 
 struct nvmlDevice_st {
-    int index, instance, generation; /* instance is -1 for a whole GPU */
+    int index, instance, generation, awake; /* instance is -1 for a whole GPU */
     u64 polls;
     double joules, joulesAt;
 };
@@ -34,6 +38,25 @@ static double now(void) {
     clock_gettime(CLOCK_REALTIME, &t);
     return t.tv_sec + t.tv_nsec / 1e9;
 }
+
+/* stamp is the present as the driver's samples have it, in microseconds. */
+static u64 stamp(void) {
+    struct timespec t;
+    clock_gettime(scenario()->boot ? CLOCK_MONOTONIC : CLOCK_REALTIME, &t);
+    return t.tv_sec * 1000000ULL + t.tv_nsec / 1000;
+}
+
+/* A call marked ALONE crashes if it meets another, in any process of the scenario. */
+static int beginAlone(void) {
+    char path[1024];
+    snprintf(path, sizeof path, "%s.busy", getenv("STANDIN_SCENARIO"));
+    int file = open(path, O_CREAT | O_RDWR | O_CLOEXEC, 0666);
+    if (flock(file, LOCK_EX | LOCK_NB)) abort();
+    usleep(2000);
+    return file;
+}
+static void endAlone(int *file) { close(*file); }
+#define ALONE __attribute__((cleanup(endAlone))) int alone = beginAlone()
 
 static double pick(const List *list, u64 turn) { return list->values[turn % list->count]; }
 
@@ -76,8 +99,15 @@ nvmlReturn_t nvmlInit_v2(void) {
 }
 
 nvmlReturn_t nvmlSystemGetDriverVersion(char *out, uint size) { return snprintf(out, size, "%s", scenario()->driver), NVML_SUCCESS; }
-nvmlReturn_t nvmlDeviceGetCount_v2(uint *count) { return *count = scenario()->gpuCount, NVML_SUCCESS; }
-nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(uint index, nvmlDevice_t *out) ANSWER((nvmlDevice_t){&boards[index]}, &out->handle, d)
+nvmlReturn_t nvmlDeviceGetCount_v2(uint *count) { return reloadScenario(), *count = scenario()->gpuCount, NVML_SUCCESS; }
+
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(uint index, nvmlDevice_t *out) {
+    static pthread_mutex_t waking = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&waking);
+    if (!boards[index].awake++) usleep(scenario()->wake * 1000);
+    pthread_mutex_unlock(&waking);
+    ANSWER((nvmlDevice_t){&boards[index]}, &out->handle, d)
+}
 
 /* Each Slurm node has UUIDs of its own. */
 static void uuid(Device d, char *out, uint size) {
@@ -147,7 +177,7 @@ static nvmlReturn_t processes(Device d, const char *call, int mps, size_t stride
     *count = 0;
     for (const Proc *p = s->procs; p < s->procs + s->procCount; p++) {
         if (!isOn(p, d) || p->mps != mps || ++*count > capacity) continue;
-        double mib = pick(&p->mib, d->polls);
+        double mib = s->gpus[d->index].blind ? 0 : pick(&p->mib, d->polls);
         char *entry = memset((char *)out + (*count - 1) * stride, 0xEE, stride);
         *(nvmlProcessInfo_v2_t *)entry = (nvmlProcessInfo_v2_t){
             pick(&p->pid, d->polls / p->stay), mib < 0 ? ~0ULL : (u64)(mib * MIB), d->instance, d->instance < 0 ? ~0U : 0};
@@ -155,7 +185,9 @@ static nvmlReturn_t processes(Device d, const char *call, int mps, size_t stride
     return *count > capacity ? NVML_ERROR_INSUFFICIENT_SIZE : NVML_SUCCESS;
 }
 
+#if DRIVER < 999
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t h, uint *n, nvmlProcessInfo_v2_t *out) { return processes(h.handle, __func__, 0, sizeof *out, n, out); }
+#endif
 
 nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t h, uint *mW) ANSWER(h, mW, 1000 * pick(&g->power, d->polls))
 nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t h, uint *mW) ANSWER(h, mW, 700000)
@@ -173,9 +205,9 @@ nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t h, nvmlUtilization_t *ou
 
 nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t h, u64 *mJ) {
     ENTER(h);
-    double watts = 0, t = now();
+    double watts = g->module, t = now();
     for (int i = 0; i < g->power.count; i++) watts += g->power.values[i] / g->power.count;
-    d->joules += watts * (t - d->joulesAt), d->joulesAt = t;
+    d->joules += (g->stuck ? 0 : watts) * (t - d->joulesAt), d->joulesAt = t;
     return *mJ = 1000 * (g->energy + d->joules), NVML_SUCCESS;
 }
 
@@ -185,14 +217,15 @@ nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t h, nvmlPcieUtilCounter_t w
 }
 
 nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t h, int count, nvmlFieldValue_t *fields) {
+    ALONE;
     ENTER(h);
     for (nvmlFieldValue_t *f = fields; f < fields + count; f++) {
         memset(&f->value, 0xEE, sizeof f->value);
         f->nvmlReturn = NVML_SUCCESS;
         int sent = f->fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX;
-        if (DRIVER >= 525 && f->fieldId == NVML_FI_DEV_POWER_INSTANT && f->scopeId <= NVML_POWER_SCOPE_MODULE) {
+        if (DRIVER >= 525 && f->fieldId == NVML_FI_DEV_POWER_INSTANT && f->scopeId <= (g->module ? NVML_POWER_SCOPE_MODULE : NVML_POWER_SCOPE_GPU)) {
             f->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
-            f->value.uiVal = 1000 * (g->power.values[0] + (f->scopeId == NVML_POWER_SCOPE_MODULE ? 150 : 1));
+            f->value.uiVal = 1000 * (g->power.values[0] + (f->scopeId == NVML_POWER_SCOPE_MODULE ? g->module : 1));
         } else if ((sent || f->fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX) && f->scopeId == ~0U) {
             f->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
             f->value.ullVal = now() * 1024 * (sent ? 200 : 800);
@@ -210,7 +243,7 @@ nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t h, nvmlSamplingType_t type, u64 a
     if (!out) return *count = g->ring, NVML_SUCCESS;
     if (g->late) return g->late;
     if (g->grow) return *count += 1000, NVML_SUCCESS;
-    u64 step = type == NVML_TOTAL_POWER_SAMPLES ? 20000 : 200000, newest = (u64)(now() * 1e6) / step * step;
+    u64 step = type == NVML_TOTAL_POWER_SAMPLES ? 20000 : 200000, newest = stamp() / step * step;
     uint capacity = *count;
     *count = 0;
     for (u64 t = newest - (g->ring - 1) * step; t <= newest && *count < capacity; t += step) {
@@ -225,14 +258,13 @@ nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t h, nvmlSamplingType_t type, u64 a
 
 nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t h, nvmlProcessUtilizationSample_t *out, uint *count, u64 after) {
     ENTER(h);
-    (void)after;
     if (g->mig) return NVML_ERROR_NOT_SUPPORTED;
     if (!out) return *count = MAX_ITEMS, NVML_ERROR_INSUFFICIENT_SIZE;
     if (g->late) return g->late;
     if (g->grow) return *count += 1000, NVML_ERROR_INSUFFICIENT_SIZE;
     *count = 0;
     for (const Proc *p = s->procs; p < s->procs + s->procCount; p++)
-        if (isOn(p, d) && p->sm) out[(*count)++] = (nvmlProcessUtilizationSample_t){.pid = p->pid.values[0], .timeStamp = now() * 1e6, .smUtil = p->sm};
+        if (isOn(p, d) && p->sm && stamp() > after) out[(*count)++] = (nvmlProcessUtilizationSample_t){.pid = p->pid.values[0], .timeStamp = stamp(), .smUtil = p->sm};
     return *count ? NVML_SUCCESS : NVML_ERROR_NOT_FOUND;
 }
 
@@ -241,10 +273,12 @@ static _Atomic int registered[MAX_GPUS];
 nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set) { return set->handle = (void *)registered, NVML_SUCCESS; }
 nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t h, u64 types, nvmlEventSet_t set) { (void)set; ANSWER(h, &registered[d->index], types == nvmlEventTypeXidCriticalError) }
 
+/* It spins while it waits, as some drivers do. */
 nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t *event, uint ms) {
     static int delivered;
     (void)set;
-    for (double end = now() + ms / 1e3; now() < end; usleep(scenario()->frozen ? ms * 1000 : 20000)) {
+    double end = now() + ms / 1e3;
+    do {
         reloadScenario();
         const Scenario *s = scenario();
         const Xid *x = &s->xids[delivered];
@@ -253,11 +287,11 @@ nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t *event, uin
             *event = (nvmlEventData_t){.device = {&boards[x->gpu]}, .eventType = nvmlEventTypeXidCriticalError, .eventData = x->code};
             return NVML_SUCCESS;
         }
-    }
+    } while (now() < end);
     return NVML_ERROR_TIMEOUT;
 }
 
-#if DRIVER >= 470
+#if DRIVER >= 470 && DRIVER < 999
 nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v2(nvmlDevice_t h, uint *n, nvmlProcessInfo_v2_t *out) { return processes(h.handle, __func__, 1, sizeof *out, n, out); }
 #endif
 
@@ -280,8 +314,8 @@ struct nvmlGpmSample_st { double at; int instance; };
 
 nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t h, nvmlGpmSupport_t *out) ANSWER(h, &out->isSupportedDevice, g->gpm)
 nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t *out) { return out->handle = calloc(1, sizeof *out->handle), NVML_SUCCESS; }
-nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t h, nvmlGpmSample_t out) ANSWER(h, out.handle, ((struct nvmlGpmSample_st){now(), -1}))
-nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t h, uint id, nvmlGpmSample_t out) ANSWER(h, out.handle, ((struct nvmlGpmSample_st){now(), id}))
+nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t h, nvmlGpmSample_t out) { ALONE; ANSWER(h, out.handle, ((struct nvmlGpmSample_st){now(), -1})) }
+nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t h, uint id, nvmlGpmSample_t out) { ALONE; ANSWER(h, out.handle, ((struct nvmlGpmSample_st){now(), id})) }
 
 /* A metric reads as its own id, plus a quarter for each MIG instance; IMMA is NaN. */
 nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *get) {

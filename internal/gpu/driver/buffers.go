@@ -31,7 +31,7 @@ const (
 	maxClockSkew = 24 * time.Hour
 )
 
-func newSampleBuffers(l *library) []*sampleBuffer {
+func newSampleBuffers(d *device) []*sampleBuffer {
 	buffers := []*sampleBuffer{
 		{kind: nvml.TOTAL_POWER_SAMPLES, metric: metric.SamplePower, unit: "W", divisor: 1000, eager: true},
 		{kind: nvml.GPU_UTILIZATION_SAMPLES, metric: gpu.SampleUtil, unit: "%", divisor: 1},
@@ -40,7 +40,7 @@ func newSampleBuffers(l *library) []*sampleBuffer {
 		{kind: nvml.MEMORY_CLK_SAMPLES, metric: gpu.SampleClockMemory, unit: "MHz", divisor: 1},
 	}
 	for _, b := range buffers {
-		b.query = l.query(gpu.BufferPrefix+b.metric, "nvmlDeviceGetSamples")
+		b.query = d.query(gpu.BufferPrefix+b.metric, "nvmlDeviceGetSamples")
 	}
 	return buffers
 }
@@ -61,11 +61,19 @@ func (b *sampleBuffer) drain(d *device, req gpu.Request, r *gpu.Reading) {
 		}
 		ring = slices.DeleteFunc(ring, func(s nvml.Sample) bool { return s.TimeStamp == 0 })
 		slices.SortFunc(ring, func(a, b nvml.Sample) int { return cmp.Compare(a.TimeStamp, b.TimeStamp) })
-		if ret == nvml.SUCCESS && len(ring) > 0 && time.Since(sampleTime(ring[len(ring)-1])).Abs() > maxClockSkew {
+		if ret != nvml.SUCCESS || len(ring) == 0 {
+			return ret
+		}
+		newest := ring[len(ring)-1].TimeStamp
+		if d.stamps.set(newest); time.Since(d.stamps.time(newest)).Abs() > maxClockSkew {
 			return foreignClock
 		}
 		return ret
-	}) || len(ring) == 0 {
+	}) {
+		return
+	}
+	if len(ring) == 0 {
+		b.query.unproven = "the driver's buffer is empty"
 		return
 	}
 	// What the ring held before the start is not this run's. A ring that is all
@@ -82,11 +90,9 @@ func (b *sampleBuffer) drain(d *device, req gpu.Request, r *gpu.Reading) {
 		}
 		b.newest = s.TimeStamp
 		if value := decode(kind, s.SampleValue) / b.divisor; value >= 0 && value <= metric.Ceiling(b.unit) {
-			r.Samples = append(r.Samples, gpu.Sample{At: sampleTime(s), Metric: b.metric, Value: value})
+			r.Samples = append(r.Samples, gpu.Sample{At: d.stamps.time(s.TimeStamp), Metric: b.metric, Value: value})
 		} else {
-			d.failures = append(d.failures, failure{b.query, implausible})
+			d.fail(b.query, implausible)
 		}
 	}
 }
-
-func sampleTime(s nvml.Sample) time.Time { return time.UnixMicro(int64(s.TimeStamp)) }

@@ -25,37 +25,39 @@ type device struct {
 	lost      nvml.Return // SUCCESS while it answers
 	lastRetry time.Time
 	failures  []failure // of the present poll
-	noXids    string    // until it has been reported
+	polled    bool      // the first poll is over
+	queries   []*query
 
-	memory, power, util, throttle, energy, limit *query
-	memoryV2, eventReasons                       bool // the newer calls are there
-	freeMiB, memoryUtilPercent                   float64
+	memory, power, util, throttle, limit *query
+	memoryV2, eventReasons               bool // the newer calls are there
+	freeMiB, memoryUtilPercent           float64
 
-	processes *processLists
-	metrics   []metricReader
-	buffers   []*sampleBuffer
+	energy      *energyCounter
+	processes   *processLists
+	metrics     []metricReader
+	sideReaders []*sideReader
+	buffers     []*sampleBuffer
+	stamps      stampClock
 }
 
-func newDevice(l *library, info gpu.Info, board, part nvml.Device, noXids string) *device {
+func newDevice(l *library, info gpu.Info, board, part nvml.Device) *device {
 	d := &device{
-		lib: l, info: info, board: board, part: part, noXids: noXids,
-		memory:   l.query(metric.Memory.String(), "nvmlDeviceGetMemoryInfo"),
-		power:    l.query(metric.Power.String(), "nvmlDeviceGetPowerUsage"),
-		util:     l.query(metric.Utilization.String(), "nvmlDeviceGetUtilizationRates"),
-		throttle: l.query(gpu.ThrottleState, "nvmlDeviceGetCurrentClocksThrottleReasons"),
-		energy:   l.query(gpu.EnergyCounter, "nvmlDeviceGetTotalEnergyConsumption"),
-		limit:    l.query(gpu.PowerLimit, "nvmlDeviceGetEnforcedPowerLimit"),
-
-		memoryV2:     l.has("nvmlDeviceGetMemoryInfo_v2"),
-		eventReasons: l.has("nvmlDeviceGetCurrentClocksEventReasons"),
-		processes:    newProcessLists(l),
+		lib: l, info: info, board: board, part: part,
+		memoryV2: l.has("nvmlDeviceGetMemoryInfo_v2"), eventReasons: l.has("nvmlDeviceGetCurrentClocksEventReasons"),
 	}
+	d.memory = d.query(metric.Memory.String(), "nvmlDeviceGetMemoryInfo")
+	d.power = d.query(metric.Power.String(), "nvmlDeviceGetPowerUsage")
+	d.util = d.query(metric.Utilization.String(), "nvmlDeviceGetUtilizationRates")
+	d.throttle = d.query(gpu.ThrottleState, "nvmlDeviceGetCurrentClocksThrottleReasons")
+	d.limit = d.query(gpu.PowerLimit, "nvmlDeviceGetEnforcedPowerLimit")
+	d.energy, d.processes = newEnergyCounter(d), newProcessLists(d)
+	d.watchXids()
 	if d.eventReasons {
 		d.throttle.lacks = ""
 	}
 	d.metrics = newMetricReaders(d)
 	if l.Buffers {
-		d.buffers = newSampleBuffers(l)
+		d.buffers = newSampleBuffers(d)
 	}
 	return d
 }
@@ -63,7 +65,7 @@ func newDevice(l *library, info gpu.Info, board, part nvml.Device, noXids string
 func (d *device) Info() gpu.Info { return d.info }
 
 func (d *device) Read(req gpu.Request, r *gpu.Reading) {
-	if d.lost != nvml.SUCCESS && time.Since(d.lastRetry) >= retryLost {
+	if !d.answers() && time.Since(d.lastRetry) >= retryLost {
 		d.lastRetry, d.lost = time.Now(), d.findAgain()
 	}
 	d.failures = d.failures[:0]
@@ -74,7 +76,9 @@ func (d *device) Read(req gpu.Request, r *gpu.Reading) {
 		d.lost = d.failures[0].ret
 	}
 	d.readActivity(r)
-	if req.Energy {
+	// The counter is read close to the poll's time, unless it waits for a side call.
+	early := d.energy.settled
+	if req.Energy && early {
 		d.readEnergy(r)
 	}
 	for _, read := range d.metrics {
@@ -83,14 +87,18 @@ func (d *device) Read(req gpu.Request, r *gpu.Reading) {
 	for _, b := range d.buffers {
 		b.drain(d, req, r)
 	}
-	if d.lost != nvml.SUCCESS {
+	d.readSide(req, r)
+	if req.Energy && !early {
+		d.readEnergy(r)
+	}
+	if !d.answers() {
 		r.Lost = errors.New(describe(d.lost))
 		return
 	}
 	d.report(r)
-	if d.noXids != "" {
-		r.Missing = append(r.Missing, gpu.Missing{What: gpu.XidEvents, Why: d.noXids})
-		d.noXids = ""
+	if !d.polled {
+		d.polled = true
+		d.reportUnproven(r)
 	}
 }
 
@@ -103,15 +111,13 @@ func (d *device) findAgain() nvml.Return {
 	if ret != nvml.SUCCESS {
 		return ret
 	}
-	if board != d.board {
-		d.noXids = d.lib.xids.register(board, d.info.UUID)
-	}
 	d.board = board
 	if d.info.MIGUUID == "" {
 		d.part = board
 		return nvml.SUCCESS
 	}
-	for _, instance := range d.lib.migInstances(board) {
+	instances, _ := d.lib.migInstances(board)
+	for _, instance := range instances {
 		if instance.uuid == d.info.MIGUUID {
 			d.part = instance.Device
 			return nvml.SUCCESS
@@ -178,13 +184,7 @@ func (d *device) readActivity(r *gpu.Reading) {
 }
 
 func (d *device) readEnergy(r *gpu.Reading) {
-	var millijoules uint64
-	if d.ask(d.energy, func() (ret nvml.Return) {
-		millijoules, ret = d.board.GetTotalEnergyConsumption()
-		return plausible(ret, millijoules != math.MaxUint64)
-	}) {
-		r.EnergyJ = float64(millijoules) / 1000
-	}
+	d.energy.read(d, r)
 	// Not static: sites change the limit under a running job.
 	var milliwatts uint32
 	if d.ask(d.limit, func() (ret nvml.Return) {

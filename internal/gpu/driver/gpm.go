@@ -14,6 +14,8 @@ type gpmReader struct {
 	d       *device
 	query   *query // of the snapshots
 	metrics []gpmMetric
+
+	// The side calls' while they are out.
 	samples [2]nvml.GpmSample // the older and the newer
 	newerAt time.Time         // zero before the first snapshot
 	request nvml.GpmMetricsGetType
@@ -31,42 +33,54 @@ func newGPMReader(d *device) *gpmReader {
 	if d.info.MIGUUID != "" {
 		symbols = append(symbols, "nvmlGpmMigSampleGet", "nvmlDeviceGetGpuInstanceId")
 	}
-	q := d.lib.query("", symbols...)
-	q.what = nil
-	return &gpmReader{d: d, query: q}
+	g := &gpmReader{d: d, query: d.query("", symbols...)}
+	g.query.what = nil
+	d.addSideReader(g.due, g.query)
+	return g
 }
 
 func (g *gpmReader) add(m metric.Metric, slot int) {
 	g.query.what = append(g.query.what, m.String())
-	g.metrics = append(g.metrics, gpmMetric{g.d.lib.query(m.String()), m.Source.ID, slot, m.Unit})
+	g.metrics = append(g.metrics, gpmMetric{&query{what: []string{m.String()}}, m.Source.ID, slot, m.Unit})
 }
 
-func (g *gpmReader) read(req gpu.Request, r *gpu.Reading) {
-	if !req.Slow || time.Since(g.newerAt) < minRateTime {
-		return
+func (g *gpmReader) due(req gpu.Request) sideCalls {
+	if !req.Slow || time.Since(g.newerAt) < minRateTime || !g.d.mayAsk(g.query) {
+		return nil
 	}
-	// The first poll takes two snapshots, since only a result shows which metrics work.
-	if g.newerAt.IsZero() {
-		if !g.d.ask(g.query, g.prepare) {
-			return
+	board, part, turnstile := g.d.board, g.d.part, &g.d.lib.turnstile
+	return func() func(*gpu.Reading) {
+		ret := nvml.SUCCESS
+		// The first poll takes two snapshots, since only a result shows which metrics work.
+		if g.newerAt.IsZero() {
+			if turnstile.pass(func() { ret = g.prepare(board, part) }); ret == nvml.SUCCESS {
+				time.Sleep(minRateTime)
+			}
 		}
-		time.Sleep(minRateTime)
+		if ret == nvml.SUCCESS {
+			turnstile.pass(func() { ret = recovering(func() nvml.Return { return g.advance(board, part) }) })
+		}
+		return func(r *gpu.Reading) {
+			if g.d.ask(g.query, always(ret)) {
+				g.take(r)
+			}
+		}
 	}
-	if !g.d.ask(g.query, g.advance) {
-		return
-	}
+}
+
+func (g *gpmReader) take(r *gpu.Reading) {
 	for i, m := range g.metrics {
 		result := &g.request.Metrics[i]
 		// NaN comes with SUCCESS, and fails these comparisons.
 		possible := result.Value >= 0 && result.Value <= metric.Ceiling(m.unit)
-		if g.d.ask(m.query, func() nvml.Return { return plausible(nvml.Return(result.NvmlReturn), possible) }) {
+		if g.d.ask(m.query, always(plausible(nvml.Return(result.NvmlReturn), possible))) {
 			r.Metrics[m.slot] = result.Value
 		}
 	}
 }
 
-func (g *gpmReader) prepare() nvml.Return {
-	support, ret := g.d.board.GpmQueryDeviceSupport()
+func (g *gpmReader) prepare(board, part nvml.Device) nvml.Return {
+	support, ret := board.GpmQueryDeviceSupport()
 	switch {
 	case ret == nvml.ERROR_NOT_SUPPORTED, ret == nvml.SUCCESS && support.IsSupportedDevice == 0:
 		return noGPM
@@ -82,18 +96,18 @@ func (g *gpmReader) prepare() nvml.Return {
 			g.samples[i] = sample
 		}
 	}
-	return g.snapshot()
+	return g.snapshot(board, part)
 }
 
 // snapshot replaces the older of the two samples, which makes it the newer.
-func (g *gpmReader) snapshot() nvml.Return {
+func (g *gpmReader) snapshot(board, part nvml.Device) nvml.Return {
 	ret := nvml.SUCCESS
 	if g.d.info.MIGUUID == "" {
-		ret = g.samples[0].Get(g.d.board)
+		ret = g.samples[0].Get(board)
 	} else {
 		var instance int
-		if instance, ret = g.d.part.GetGpuInstanceId(); ret == nvml.SUCCESS {
-			ret = g.samples[0].MigGet(g.d.board, instance)
+		if instance, ret = part.GetGpuInstanceId(); ret == nvml.SUCCESS {
+			ret = g.samples[0].MigGet(board, instance)
 		}
 	}
 	if ret == nvml.SUCCESS {
@@ -102,8 +116,8 @@ func (g *gpmReader) snapshot() nvml.Return {
 	return ret
 }
 
-func (g *gpmReader) advance() nvml.Return {
-	if ret := g.snapshot(); ret != nvml.SUCCESS {
+func (g *gpmReader) advance(board, part nvml.Device) nvml.Return {
+	if ret := g.snapshot(board, part); ret != nvml.SUCCESS {
 		return ret
 	}
 	g.request.NumMetrics, g.request.Sample1, g.request.Sample2 = uint32(len(g.metrics)), g.samples[0], g.samples[1]

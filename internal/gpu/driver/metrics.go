@@ -22,7 +22,7 @@ const minRateTime = 105 * time.Millisecond
 func newMetricReaders(d *device) []metricReader {
 	var readers []metricReader
 	var profile *gpmReader
-	var pcie *pcieReader
+	var fields *fieldReader
 	for slot, m := range d.lib.Metrics {
 		switch m.Source.Call {
 		case metric.FreeMemory:
@@ -34,15 +34,15 @@ func newMetricReaders(d *device) []metricReader {
 		case metric.GPM:
 			if profile == nil {
 				profile = newGPMReader(d)
-				readers = append(readers, profile.read)
 			}
 			profile.add(m, slot)
 		case metric.PCIe:
-			if pcie == nil {
-				pcie = newPCIeReader(d)
-				readers = append(readers, pcie.read)
+			d.addPCIeReader(m, slot)
+		case metric.Field:
+			if fields == nil {
+				fields = newFieldReader(d)
 			}
-			pcie.add(m, slot)
+			fields.add(m, slot)
 		default:
 			readers = append(readers, newValueReader(d, m, slot))
 		}
@@ -59,24 +59,16 @@ func byProduct(q *query, m metric.Metric, slot int, value *float64) metricReader
 // newValueReader reads a metric that takes one call of its own.
 func newValueReader(d *device, m metric.Metric, slot int) metricReader {
 	source := m.Source
-	q := d.lib.query(m.String(), string(source.Call))
-	var counter rate
-	return func(req gpu.Request, r *gpu.Reading) {
-		if source.Rate && (!req.Slow || time.Since(counter.at) < minRateTime) {
-			return
-		}
+	q := d.query(m.String(), string(source.Call))
+	return func(_ gpu.Request, r *gpu.Reading) {
 		var value float64
-		if !d.ask(q, func() (ret nvml.Return) {
+		if d.ask(q, func() (ret nvml.Return) {
 			value, ret = readValue(d.board, source)
 			value /= cmp.Or(source.Divisor, 1)
 			return plausible(ret, value <= metric.Ceiling(m.Unit))
 		}) {
-			return
+			r.Metrics[slot] = value
 		}
-		if source.Rate {
-			value = counter.next(value)
-		}
-		r.Metrics[slot] = value
 	}
 }
 
@@ -92,20 +84,8 @@ func readValue(board nvml.Device, source metric.Source) (float64, nvml.Return) {
 		value, ret = board.GetApplicationsClock(nvml.ClockType(source.ID))
 	case metric.FanSpeed:
 		value, ret = board.GetFanSpeed()
-	case metric.Field:
-		return readField(board, source)
 	}
 	return float64(value), ret
-}
-
-func readField(board nvml.Device, source metric.Source) (float64, nvml.Return) {
-	fields := []nvml.FieldValue{{FieldId: source.ID, ScopeId: source.Scope}}
-	if ret := board.GetFieldValues(fields); ret != nvml.SUCCESS {
-		return 0, ret
-	}
-	value := decode(nvml.ValueType(fields[0].ValueType), fields[0].Value)
-	// Some GPUs answer 0 for a power scope that they do not have.
-	return value, plausible(nvml.Return(fields[0].NvmlReturn), value > 0 || value == 0 && source.Rate)
 }
 
 // decode reads NVML's value union, whose bytes beyond the type's width are junk.
@@ -126,20 +106,4 @@ func decode(kind nvml.ValueType, raw [8]byte) float64 {
 		return float64(order.Uint16(raw[:]))
 	}
 	return math.NaN()
-}
-
-// rate turns a counter's readings into its rise per second.
-type rate struct {
-	count float64
-	at    time.Time
-}
-
-// next is unknown for the first reading, and across a reset.
-func (r *rate) next(count float64) float64 {
-	before := *r
-	*r = rate{count, time.Now()}
-	if before.at.IsZero() || count < before.count {
-		return math.NaN()
-	}
-	return (count - before.count) / r.at.Sub(before.at).Seconds()
 }

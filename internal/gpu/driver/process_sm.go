@@ -16,11 +16,12 @@ type processSMReader struct {
 	d      *device
 	query  *query
 	slot   int
-	newest uint64 // the time of the latest sample, in microseconds
+	newest uint64    // the stamp of the latest sample; 0 asks for all
+	since  time.Time // what is older is not this run's
 }
 
 func newProcessSMReader(d *device, m metric.Metric, slot int) *processSMReader {
-	return &processSMReader{d: d, slot: slot, query: d.lib.query(m.String(), string(m.Source.Call)), newest: uint64(time.Now().UnixMicro())}
+	return &processSMReader{d: d, slot: slot, query: d.query(m.String(), string(m.Source.Call)), since: time.Now()}
 }
 
 func (p *processSMReader) read(req gpu.Request, r *gpu.Reading) {
@@ -34,13 +35,15 @@ func (p *processSMReader) read(req gpu.Request, r *gpu.Reading) {
 	}) {
 		return
 	}
-	samples = slices.DeleteFunc(samples, func(s nvml.ProcessUtilizationSample) bool { return s.Pid == 0 || s.TimeStamp <= p.newest })
+	if len(samples) == 0 {
+		p.query.unproven = "no process is busy"
+	}
+	samples = p.keepNew(samples)
 
 	// The driver leaves idle processes out. Absence means 0 only if nothing else
 	// explains it: no sample yet on a busy GPU, or PIDs of another namespace.
 	absenceIsIdle := len(samples) > 0 || r.UtilPercent == 0
 	for _, s := range samples {
-		p.newest = max(p.newest, min(s.TimeStamp, uint64(time.Now().UnixMicro())))
 		if !slices.ContainsFunc(r.Processes, func(p gpu.Process) bool { return p.PID == int(s.Pid) }) {
 			absenceIsIdle = false
 		}
@@ -48,6 +51,24 @@ func (p *processSMReader) read(req gpu.Request, r *gpu.Reading) {
 	for i := range r.Processes {
 		r.SetProcessMetric(i, p.slot, meanSM(samples, r.Processes[i].PID, absenceIsIdle))
 	}
+}
+
+func (p *processSMReader) keepNew(samples []nvml.ProcessUtilizationSample) []nvml.ProcessUtilizationSample {
+	stamps, seen := &p.d.stamps, p.newest
+	soon := time.Now().Add(time.Second)
+	samples = slices.DeleteFunc(samples, func(s nvml.ProcessUtilizationSample) bool {
+		stamps.set(s.TimeStamp)
+		at := stamps.time(s.TimeStamp)
+		if s.Pid == 0 || s.TimeStamp <= seen || at.After(soon) {
+			return true
+		}
+		p.newest = max(p.newest, s.TimeStamp)
+		return at.Before(p.since)
+	})
+	if p.newest != 0 && stamps.time(p.newest).After(soon) { // the clock has stepped back
+		p.newest, p.since = 0, time.Now()
+	}
+	return samples
 }
 
 func meanSM(samples []nvml.ProcessUtilizationSample, pid int, absenceIsIdle bool) float64 {

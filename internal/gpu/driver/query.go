@@ -17,6 +17,7 @@ const (
 	noGPM
 	noProcessMemory
 	foreignClock
+	noAnswer
 )
 
 // Return.Error is not used: it asks the library, which may lack that symbol too.
@@ -26,6 +27,7 @@ var reasons = map[nvml.Return]string{
 	noGPM:           "GPM needs a Hopper or newer GPU",
 	noProcessMemory: "the driver does not tell a process's memory here",
 	foreignClock:    "the driver's time stamps are not those of the system clock",
+	noAnswer:        "a call to the driver does not return",
 
 	nvml.ERROR_UNINITIALIZED:           "NVML is not initialised",
 	nvml.ERROR_INVALID_ARGUMENT:        "the driver does not know this request",
@@ -40,6 +42,7 @@ var reasons = map[nvml.Return]string{
 	nvml.ERROR_RESET_REQUIRED:          "the GPU needs a reset",
 	nvml.ERROR_OPERATING_SYSTEM:        "the operating system blocks access to the GPU",
 	nvml.ERROR_LIB_RM_VERSION_MISMATCH: "the library and the kernel module are of different versions",
+	nvml.ERROR_DEPRECATED:              "the driver has deprecated the call",
 	nvml.ERROR_UNKNOWN:                 "unknown error",
 }
 
@@ -58,16 +61,15 @@ func describe(ret nvml.Return) string {
 type query struct {
 	what     []string // the names that are missing if it fails
 	lacks    string   // a symbol that it needs and the driver does not have
+	unproven string   // why it has given neither a value nor an error
 	worked   bool
 	off      bool // it cannot work, so it is not tried again
 	reported []nvml.Return
 }
 
-func (l *library) query(what string, symbols ...string) *query {
-	q := &query{what: []string{what}}
-	if i := slices.IndexFunc(symbols, func(s string) bool { return !l.has(s) }); i >= 0 {
-		q.lacks = symbols[i]
-	}
+func (d *device) query(what string, symbols ...string) *query {
+	q := &query{what: []string{what}, lacks: d.lib.lacks(symbols...), unproven: "the driver has not answered yet"}
+	d.queries = append(d.queries, q)
 	return q
 }
 
@@ -76,23 +78,38 @@ type failure struct {
 	ret nvml.Return
 }
 
-// ask makes the call if it is safe to, and reports whether its results may be
-// used. After an error they are not, whatever go-nvml returns beside it.
+func (d *device) answers() bool { return d.lost == nvml.SUCCESS }
+
+func (d *device) fail(q *query, ret nvml.Return) {
+	q.unproven = ""
+	d.failures = append(d.failures, failure{q, ret})
+}
+
+// mayAsk reports whether it is safe, and of any use, to make the query's call.
+func (d *device) mayAsk(q *query) bool {
+	if q.lacks != "" && !q.off {
+		d.fail(q, noSymbol)
+	}
+	return q.lacks == "" && !q.off && d.answers()
+}
+
+// always stands for a call that has been made beside the poll.
+func always(ret nvml.Return) func() nvml.Return { return func() nvml.Return { return ret } }
+
+// ask makes the call if it may, and reports whether its results may be used.
+// After an error they are not, whatever go-nvml returns beside it.
 func (d *device) ask(q *query, call func() nvml.Return) bool {
-	if q.off || d.lost != nvml.SUCCESS {
+	if !d.mayAsk(q) {
 		return false
 	}
-	ret := noSymbol
-	if q.lacks == "" {
-		ret = recovering(call)
-	}
+	ret := recovering(call)
 	switch ret {
 	case nvml.SUCCESS:
-		q.worked = true
+		q.worked, q.unproven = true, ""
 	case nvml.ERROR_GPU_IS_LOST:
 		d.lost = ret
 	default:
-		d.failures = append(d.failures, failure{q, ret})
+		d.fail(q, ret)
 	}
 	return ret == nvml.SUCCESS
 }
@@ -112,7 +129,7 @@ func recovering(call func() nvml.Return) (ret nvml.Return) {
 func (d *device) report(r *gpu.Reading) {
 	for _, f := range d.failures {
 		switch f.ret {
-		case noSymbol, noGPM, nvml.ERROR_NOT_SUPPORTED, nvml.ERROR_FUNCTION_NOT_FOUND:
+		case noSymbol, noGPM, nvml.ERROR_NOT_SUPPORTED, nvml.ERROR_FUNCTION_NOT_FOUND, nvml.ERROR_DEPRECATED:
 			f.off = !f.worked
 		}
 		if slices.Contains(f.reported, f.ret) {
@@ -125,6 +142,17 @@ func (d *device) report(r *gpu.Reading) {
 		}
 		for _, what := range f.what {
 			r.Missing = append(r.Missing, gpu.Missing{What: what, Why: why})
+		}
+	}
+}
+
+// reportUnproven lists what the first poll could not find out.
+func (d *device) reportUnproven(r *gpu.Reading) {
+	for _, q := range d.queries {
+		for _, what := range q.what {
+			if q.unproven != "" {
+				r.Unproven = append(r.Unproven, gpu.Missing{What: what, Why: q.unproven})
+			}
 		}
 	}
 }

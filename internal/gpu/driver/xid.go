@@ -2,81 +2,84 @@ package driver
 
 import (
 	"sync"
-	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"gputrack/internal/gpu"
 )
 
-const xidWait = time.Minute
+// maxXids ends one look at the set, should a GPU report errors without end.
+const maxXids = 64
 
-// xidWatch waits for Xid errors on one thread for all GPUs. It knows them by
-// their handles, as a GPU that has just failed cannot be asked for its UUID.
-type xidWatch struct {
+// xidSet collects the Xid errors of all GPUs. It knows them by their handles,
+// as a GPU that has just failed cannot be asked for its UUID.
+type xidSet struct {
 	set    nvml.EventSet
-	broken string // why there is no set
-	xids   chan gpu.Xid
-	turn   chan struct{}
-
-	mu    sync.Mutex
-	uuids map[nvml.Device]string
+	broken nvml.Return // why there is no set
+	change sync.Mutex  // of the set; one that hangs must not stop take
+	uuids  sync.Map    // by nvml.Device
 }
 
-func newXidWatch(l *library) *xidWatch {
-	w := &xidWatch{xids: make(chan gpu.Xid, 64), turn: make(chan struct{}, 1), uuids: map[nvml.Device]string{}}
-	if q := l.query(gpu.XidEvents, "nvmlEventSetCreate", "nvmlDeviceRegisterEvents", "nvmlEventSetWait_v2"); q.lacks != "" {
-		w.broken = "this driver has no " + q.lacks
-		return w
+var xidSymbols = []string{"nvmlEventSetCreate", "nvmlDeviceRegisterEvents", "nvmlEventSetWait_v2"}
+
+func newXidSet(l *library) *xidSet {
+	x := &xidSet{broken: noSymbol}
+	if l.lacks(xidSymbols...) == "" {
+		x.set, x.broken = l.EventSetCreate()
 	}
-	var ret nvml.Return
-	if w.set, ret = l.EventSetCreate(); ret != nvml.SUCCESS {
-		w.broken = describe(ret)
-	}
-	return w
+	return x
 }
 
-// register adds a GPU, or says why it cannot.
-func (w *xidWatch) register(board nvml.Device, uuid string) (whyNot string) {
-	if w.broken != "" {
-		return w.broken
-	}
-	// The set is shared, so changes to it take turns; one that hangs is passed over.
-	select {
-	case w.turn <- struct{}{}:
-		defer func() { <-w.turn }()
-	case <-time.After(time.Second):
-		return "a call to the driver does not return"
-	}
-	if ret := board.RegisterEvents(nvml.EventTypeXidCriticalError, w.set); ret != nvml.SUCCESS {
-		return describe(ret)
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.uuids[board] = uuid
-	return ""
-}
-
-func (w *xidWatch) start() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if len(w.uuids) > 0 {
-		go w.run()
-	}
-}
-
-func (w *xidWatch) run() {
-	for {
-		began := time.Now()
-		event, ret := w.set.Wait(uint32(xidWait.Milliseconds()))
-		if ret != nvml.SUCCESS {
-			// With a lost GPU in the set, the call fails at once every time.
-			time.Sleep(time.Second - time.Since(began))
-			continue
+// watchXids puts the device's board into the set, and again if its handle changes.
+func (d *device) watchXids() {
+	q := d.query(gpu.XidEvents, xidSymbols...)
+	var watched nvml.Device
+	d.addSideReader(func(gpu.Request) sideCalls {
+		board := d.board
+		if board == watched || !d.mayAsk(q) {
+			return nil
 		}
-		w.mu.Lock()
-		uuid := w.uuids[event.Device]
-		w.mu.Unlock()
-		w.xids <- gpu.Xid{UUID: uuid, Code: event.EventData}
+		return func() func(*gpu.Reading) {
+			ret := d.lib.xids.add(board, d.info.UUID)
+			return func(*gpu.Reading) {
+				if d.ask(q, always(ret)); d.answers() {
+					watched = board
+				}
+			}
+		}
+	}, q)
+}
+
+func (x *xidSet) add(board nvml.Device, uuid string) nvml.Return {
+	x.change.Lock()
+	defer x.change.Unlock()
+	if x.broken != nvml.SUCCESS {
+		return x.broken
 	}
+	// A board's MIG instances all come here.
+	if known, _ := x.uuids.Swap(board, uuid); known == uuid {
+		return nvml.SUCCESS
+	}
+	ret := board.RegisterEvents(nvml.EventTypeXidCriticalError, x.set)
+	if ret != nvml.SUCCESS {
+		x.uuids.Delete(board)
+	}
+	return ret
+}
+
+// take returns the errors since the last call. It does not wait for one,
+// because some drivers spin a core while they do.
+func (x *xidSet) take() (xids []gpu.Xid) {
+	for x.broken == nvml.SUCCESS && len(xids) < maxXids {
+		event, ret := x.set.Wait(0)
+		if ret != nvml.SUCCESS {
+			break
+		}
+		if uuid, known := x.uuids.Load(event.Device); known {
+			xids = append(xids, gpu.Xid{UUID: uuid.(string), Code: event.EventData})
+		} else {
+			break
+		}
+	}
+	return xids
 }

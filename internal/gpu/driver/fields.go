@@ -1,0 +1,101 @@
+package driver
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"gputrack/internal/gpu"
+	"gputrack/internal/metric"
+)
+
+// fieldReader reads all of a device's field values in one call.
+type fieldReader struct {
+	d      *device
+	side   *sideReader
+	fields []*field
+}
+
+type field struct {
+	metric.Metric
+	query   *query
+	slot    int
+	counter rate
+}
+
+func newFieldReader(d *device) *fieldReader {
+	f := &fieldReader{d: d}
+	f.side = d.addSideReader(f.due)
+	return f
+}
+
+func (f *fieldReader) add(m metric.Metric, slot int) {
+	q := f.d.query(m.String(), string(metric.Field))
+	f.fields, f.side.queries = append(f.fields, &field{Metric: m, query: q, slot: slot}), append(f.side.queries, q)
+}
+
+func (f *fieldReader) due(req gpu.Request) sideCalls {
+	var asked []*field
+	var values []nvml.FieldValue
+	for _, field := range f.fields {
+		wanted := !field.Source.Rate || req.Slow && time.Since(field.counter.at) >= minRateTime
+		if wanted && f.d.mayAsk(field.query) {
+			asked, values = append(asked, field), append(values, nvml.FieldValue{FieldId: field.Source.ID, ScopeId: field.Source.Scope})
+		}
+	}
+	if len(asked) == 0 {
+		return nil
+	}
+	board := f.d.board
+	return func() func(*gpu.Reading) {
+		f.d.lib.readFields(board, values)
+		at := time.Now()
+		return func(r *gpu.Reading) {
+			for i, field := range asked {
+				r.Metrics[field.slot] = field.take(f.d, values[i], at)
+			}
+		}
+	}
+}
+
+func (f *field) take(d *device, raw nvml.FieldValue, at time.Time) float64 {
+	value := decode(nvml.ValueType(raw.ValueType), raw.Value) / cmp.Or(f.Source.Divisor, 1)
+	// Some GPUs answer 0 for a power scope that they do not have.
+	possible := value > 0 && value <= metric.Ceiling(f.Unit) || value >= 0 && f.Source.Rate
+	switch {
+	case !d.ask(f.query, always(plausible(nvml.Return(raw.NvmlReturn), possible))):
+		return math.NaN()
+	case f.Source.Rate:
+		return f.counter.next(value, at)
+	}
+	return value
+}
+
+// readFields waits its turn, and leaves a failure of the whole call in each value.
+func (l *library) readFields(board nvml.Device, values []nvml.FieldValue) {
+	l.turnstile.pass(func() {
+		if ret := board.GetFieldValues(values); ret != nvml.SUCCESS {
+			for i := range values {
+				values[i].NvmlReturn = uint32(ret)
+			}
+		}
+	})
+}
+
+// rate turns a counter's readings into its rise per second.
+type rate struct {
+	count float64
+	at    time.Time
+}
+
+// next is unknown for the first reading, and across a reset.
+func (r *rate) next(count float64, at time.Time) float64 {
+	before := *r
+	*r = rate{count, at}
+	if before.at.IsZero() || count < before.count {
+		return math.NaN()
+	}
+	return (count - before.count) / at.Sub(before.at).Seconds()
+}
