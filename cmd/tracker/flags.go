@@ -20,7 +20,7 @@ type flags struct {
 	all   bool
 	gpus  []string
 
-	output           string
+	output, label    string
 	metrics          []string
 	buffers, network bool
 
@@ -44,6 +44,7 @@ func newCommand(f *flags) *cli.Command {
 	set.BoolVarP(&f.all, "all", "a", false, "track every compute process, identified or not")
 	set.StringSliceVarP(&f.gpus, "gpu", "g", nil, "record only this `list` of GPUs, by index or start of UUID")
 	set.StringVarP(&f.output, "output", "o", ".", "`path` of a directory, of a new file ending in .csv, or - for stdout")
+	set.StringVar(&f.label, "label", "", "`name` of this run; by default the batch job's, else the command's")
 	set.VarP(&f.duration, "duration", "d", "stop after this long, such as 90s, 36h or 14d")
 	set.Var(&f.rotate, "rotate", "begin a new file after this long")
 	set.StringSliceVarP(&f.metrics, "metrics", "m", nil, "`list` of extra metrics, or of the groups: pcie, nvlink, profile, all")

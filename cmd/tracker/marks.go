@@ -7,6 +7,7 @@ import (
 
 	"gputrack/internal/csvlog"
 	"gputrack/internal/marks"
+	"gputrack/internal/proc"
 	"gputrack/internal/record"
 )
 
@@ -41,16 +42,20 @@ func sendMark(o *options, console *console) error {
 }
 
 // exportMarkFile tells the command and the recorder where marks go. They reach
-// as far as the tracking does: the whole job, or else just this command.
+// as far as the tracking does: the whole job, else all ranks, else just this command.
 func exportMarkFile(o *options) (cleanUp func()) {
 	path, cleanUp := os.DevNull, func() {}
 	// On failure the recorder meets the same fault, and reports it.
-	if dir, err := openMarkDir(); err == nil && o.job.ID != "" {
+	dir, err := openMarkDir()
+	if err == nil && o.job.ID != "" {
 		path = dir.File(o.job.ID)
-	} else if err == nil {
-		if private, err := dir.NewPrivateFile(); err == nil {
-			path, cleanUp = private, func() { os.Remove(private) }
+	} else if table, tableErr := proc.NewTable("/proc"); err == nil && tableErr == nil {
+		root, found := o.launcher(table, os.Getpid())
+		if !found {
+			root = table.Self()
 		}
+		path = dir.CommandFile(root.PID, root.Stat.Starttime)
+		cleanUp = func() { marks.Discard(path) }
 	}
 	os.Setenv(marks.FileVariable, path)
 	return cleanUp

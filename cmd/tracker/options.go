@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"os/user"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -48,6 +50,10 @@ func newOptions(f flags, set *pflag.FlagSet) (*options, error) {
 	if nodefile, err := os.ReadFile(os.Getenv("PBS_NODEFILE")); err == nil {
 		o.job.Nodes = max(o.job.Nodes, job.CountPBSNodes(nodefile))
 	}
+	// Arguments may hold secrets.
+	if o.label = cmp.Or(strings.TrimSpace(o.label), o.job.Name); o.label == "" && len(o.command) > 0 {
+		o.label = filepath.Base(o.command[0])
+	}
 	var err error
 	if o.host = o.job.Node; o.host == "" {
 		if o.host, err = os.Hostname(); err != nil {
@@ -80,6 +86,8 @@ func (o *options) validate(set *pflag.FlagSet) error {
 		return cli.Usagef("--pid %d is not a process id", o.pid)
 	case set.Changed("user") && o.user == "":
 		return cli.Usagef("--user is empty")
+	case set.Changed("label") && strings.TrimSpace(o.label) == "":
+		return cli.Usagef("--label is empty")
 	case set.Changed("mark") && strings.TrimSpace(o.mark) == "":
 		return cli.Usagef("--mark needs the name of a phase")
 	case set.ArgsLenAtDash() >= 0 && !wraps:

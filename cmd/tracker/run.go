@@ -31,7 +31,9 @@ func run(args []string, stdout *os.File, stderr io.Writer) int {
 	case o.check:
 		err = check(o, stdout)
 	case len(o.command) > 0 && link == nil:
-		return wrap(o, args, console)
+		outcome := wrap(o, args, console)
+		console.close()
+		return outcome.Conclude()
 	default:
 		err = track(o, link, stdout, console)
 	}
@@ -39,7 +41,7 @@ func run(args []string, stdout *os.File, stderr io.Writer) int {
 }
 
 // wrap runs the command, and this program again as its recorder.
-func wrap(o *options, args []string, console *console) int {
+func wrap(o *options, args []string, console *console) supervise.Outcome {
 	cleanUp := exportMarkFile(o)
 	defer cleanUp()
 	return supervise.Run(supervise.Config{

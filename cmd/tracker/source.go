@@ -11,6 +11,7 @@ import (
 	"gputrack/internal/gpu"
 	"gputrack/internal/gpu/driver"
 	"gputrack/internal/gpu/sim"
+	"gputrack/internal/host"
 	"gputrack/internal/marks"
 	"gputrack/internal/netcount"
 	"gputrack/internal/proc"
@@ -24,8 +25,9 @@ type source struct {
 	identify  func(pid int) *proc.Process
 	network   func(time.Time) []netcount.Traffic // nil if not asked for, or noNetwork
 	noNetwork error
-	clock     *record.VirtualClock // nil in real time
-	phase     string               // at the start of a virtual run
+	readHost  func(time.Time) host.Reading // nil for the real one
+	clock     *record.VirtualClock         // nil in real time
+	phase     string                       // at the start of a virtual run
 }
 
 func openSource(o *options, table *proc.Table) (*source, error) {
@@ -75,7 +77,7 @@ func simulatedSource(o *options) *source {
 		c.Start = time.Date(2026, time.April, 14, 8, 30, 0, 0, time.Local)
 	}
 	simulator := sim.New(c)
-	s := &source{Node: simulator.Node(), host: c.Host, job: c.Job, identify: simulator.Identify}
+	s := &source{Node: simulator.Node(), host: c.Host, job: c.Job, identify: simulator.Identify, readHost: simulator.ReadHost}
 	if o.network {
 		s.network = simulator.Traffic
 	}

@@ -29,36 +29,56 @@ const (
 	diskPatience   = 10 * time.Second
 )
 
-// newStopper listens for signals. Under a supervisor they only ask for a row
-// through marks: Slurm signals every process of a job, and the command may go
-// on for minutes to save its state.
+// newStopper listens for signals, or else to the supervisor. What only asks for a row goes to marks.
 func newStopper(link *supervise.Link, marks chan<- record.Mark) *stopper {
 	s := &stopper{overdue: make(chan struct{})}
 	s.Context, s.stop = context.WithCancelCause(context.Background())
 	signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE, syscall.SIGTTOU)
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
-	name := func(sig os.Signal) string { return unix.SignalName(sig.(syscall.Signal)) }
-	if link == nil {
+	if link != nil {
 		go func() {
-			s.stop(errors.New("received " + name(<-signals)))
-			time.Sleep(signalPatience)
-			close(s.overdue)
+			m := link.Receive()
+			for ; !m.Last; m = link.Receive() {
+				askForRow(marks, m)
+			}
+			s.stop(record.Ending{Event: m.Event, Note: m.Note})
 		}()
 		return s
 	}
-	go func() { s.stop(errors.New(link.Wait())) }()
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
 	go func() {
-		for sig := range signals {
-			marks <- record.Mark{Event: record.EventSignal, Note: "received " + name(sig) + "; recording goes on until the command ends"}
-		}
+		s.stop(errors.New("received " + unix.SignalName((<-signals).(syscall.Signal))))
+		time.Sleep(signalPatience)
+		close(s.overdue)
 	}()
+	orphaned := supervise.Orphaned()
+	go func() { askForRow(marks, <-orphaned) }()
 	return s
+}
+
+// askForRow gives up if another request is waiting, as it may while the driver hangs.
+func askForRow(marks chan<- record.Mark, m supervise.Message) {
+	select {
+	case marks <- record.Mark{Event: m.Event, Note: m.Note}:
+	case <-time.After(100 * time.Millisecond):
+	}
+}
+
+// scriptLookEvery makes for an end within ten seconds, as it takes two looks.
+const scriptLookEvery = 5 * time.Second
+
+// stopIfAwaited ends the recording when it is all that keeps a script, and its allocation, from ending.
+func (s *stopper) stopIfAwaited(script *proc.Script, warn func(string)) {
+	for time.Sleep(scriptLookEvery); !script.OnlyWaits(); time.Sleep(scriptLookEvery) {
+	}
+	const why = "all else that the script started has ended, and it only waits for the tracker"
+	warn("stopping: " + why + "; --duration or --pid would keep it recording")
+	s.stop(errors.New(why))
 }
 
 // stopWith ends the recording when the tree under pid has.
 func (s *stopper) stopWith(tree *proc.Tree, pid int, every time.Duration) {
-	for s.Err() == nil && tree.Refresh() {
+	for s.Err() == nil && tree.Alive() {
 		time.Sleep(every)
 	}
 	s.stop(fmt.Errorf("process %d and its descendants have ended", pid))

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"gputrack/internal/cli"
+	"gputrack/internal/host"
 	"gputrack/internal/logfile"
 	"gputrack/internal/proc"
 	"gputrack/internal/record"
@@ -23,8 +24,9 @@ type recording struct {
 	console *console
 	stopper *stopper
 	marks   chan record.Mark
-	phase   string   // at the start
-	notes   []string // for the log's first rows
+	phase   string     // at the start
+	notes   []string   // for the log's first rows
+	tracked *proc.Tree // nil unless the host's side is that of the tracked processes
 
 	recorder *record.Recorder
 	log      *logfile.Log
@@ -77,7 +79,16 @@ func (r *recording) warnAndNote(message string) {
 // prepare finds out what can be read before it makes a file, so that a run
 // that cannot start leaves none.
 func (r *recording) prepare(stdout *os.File) error {
-	table, err := r.processTable()
+	table, err := proc.NewTable("/proc")
+	if err != nil {
+		return err
+	}
+	if r.link == nil && r.duration == 0 && r.pid == 0 {
+		if script := table.Script(supervise.StartedWithAmpersand()); script != nil {
+			go r.stopper.stopIfAwaited(script, r.console.warn)
+		}
+	}
+	monitor, err := r.follow(table)
 	if err != nil {
 		return err
 	}
@@ -88,6 +99,9 @@ func (r *recording) prepare(stdout *os.File) error {
 	config, err := r.configure(src)
 	if err != nil {
 		return err
+	}
+	if config.ReadHost = src.readHost; src.readHost == nil {
+		config.ReadHost = func(time.Time) host.Reading { return monitor.Read() }
 	}
 	r.recorder = record.New(config)
 	missing := r.recorder.Probe()
@@ -111,25 +125,6 @@ func (r *recording) prepare(stdout *os.File) error {
 	return nil
 }
 
-func (r *recording) processTable() (*proc.Table, error) {
-	table, err := proc.NewTable("/proc")
-	if err != nil {
-		return nil, err
-	}
-	table.Job = r.job.ID
-	switch {
-	case r.pid != 0:
-		if table.Tree, err = table.Follow(r.pid); err == nil {
-			table.Tree.Refresh() // before the first row, so that all who run by then are known
-			every := min(max(time.Duration(r.poll), 100*time.Millisecond), time.Second)
-			go r.stopper.stopWith(table.Tree, r.pid, every)
-		}
-	case r.link != nil && r.filter.Tree != "":
-		table.Tree, err = table.Follow(r.link.Supervisor)
-	}
-	return table, err
-}
-
 func (r *recording) configure(src *source) (record.Config, error) {
 	for _, why := range src.Skipped {
 		r.warnAndNote(why)
@@ -144,13 +139,12 @@ func (r *recording) configure(src *source) (record.Config, error) {
 	if r.simulate {
 		start[0] = "simulated data, not a measurement; " + start[0]
 	}
-	selector := &proc.Selector{Filter: r.filter, Identify: src.identify, Warn: r.console.warn}
 	c := record.Config{
 		Interval: time.Duration(r.interval), Poll: time.Duration(r.poll),
 		Duration: time.Duration(r.duration), Rotate: time.Duration(r.rotate),
 		Clock: record.SystemClock(r.marks), Phase: r.phase,
-		Xids: src.Xids, Metrics: r.selected, Buffers: r.buffers, Network: src.network, Select: selector.Select,
-		Host: src.host, Job: src.job, Rank: r.job.Rank,
+		Xids: src.Xids, Metrics: r.selected, Buffers: r.buffers, Network: src.network, Select: r.selectProcess(src.identify),
+		Host: src.host, Job: src.job, Rank: r.job.Rank, Label: r.label,
 		StartNote: strings.Join(append(start, r.notes...), "; "), Simulated: r.simulate, Warn: r.console.warn,
 	}
 	if src.clock != nil {

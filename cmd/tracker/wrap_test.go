@@ -21,6 +21,17 @@ func (n *node) wrap(script string, flags ...string) (*process, io.WriteCloser) {
 	return tracker.start(), stdin
 }
 
+// signalEach goes through the chosen processes of a session one by one, as pkill does.
+func (p *process) signalEach(sig syscall.Signal, chosen func(procfs.ProcStat) bool) {
+	processes, err := procfs.AllProcs()
+	p.n.must(err)
+	for _, other := range processes {
+		if stat, err := other.Stat(); err == nil && stat.Session == p.Process.Pid && chosen(stat) {
+			syscall.Kill(other.PID, sig)
+		}
+	}
+}
+
 func TestCommandTreeIsTrackedWithItsOrphans(t *testing.T) {
 	n := newNode(t)
 	n.play("gpu power=360")
@@ -65,7 +76,6 @@ func TestSignalsArePassedOn(t *testing.T) {
 	n.wantCount(n.log(), 1, "note~the command was ended by SIGQUIT")
 }
 
-// Slurm signals all processes of a job, the recorder too.
 func TestCommandInheritsIgnoredSignals(t *testing.T) {
 	n := newNode(t)
 	n.play("gpu")
@@ -92,18 +102,13 @@ func TestLastMarkDoesNotNameTheNextCommand(t *testing.T) {
 	n.wantDistinct(n.log(), "phase", "")
 }
 
+// Slurm can signal all processes of a job, the recorder too.
 func TestRecordingOutlastsACancellation(t *testing.T) {
 	n := newNode(t)
 	n.play("gpu")
-	tracker, stdin := n.wrap("echo up; cat", "-i", "3650d")
+	tracker, stdin := n.wrap("trap '' TERM; echo up; cat", "-i", "3650d")
 	tracker.awaitOutput("up")
-	processes, err := procfs.AllProcs()
-	n.must(err)
-	for _, p := range processes {
-		if stat, err := p.Stat(); err == nil && stat.PPID == tracker.Process.Pid && stat.PGRP == p.PID {
-			n.must(syscall.Kill(p.PID, syscall.SIGTERM))
-		}
-	}
+	tracker.signalEach(syscall.SIGTERM, func(procfs.ProcStat) bool { return true })
 	n.awaitRows(1, "event~signal")
 	stdin.Close()
 	tracker.wantExit(0)
@@ -140,7 +145,7 @@ func TestCommandKeepsTheTerminalAndGetsCtrlCOnce(t *testing.T) {
 	if got := tracker.stdout.String(); got != "read hello\ninterrupted\n" {
 		t.Errorf("stdout is %q", got)
 	}
-	n.wantDistinct(n.log().where("event~s"), "event", "start", "stop")
+	n.wantDistinct(n.log().where("event~s"), "event", "start", "signal", "stop|exit:4")
 }
 
 func TestCommandOutlivesACrashOfNVML(t *testing.T) {

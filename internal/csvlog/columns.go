@@ -127,6 +127,7 @@ const (
 	EventGPULost      = "gpu_lost"
 	EventXidPrefix    = "xid:"
 	EventExitPrefix   = "exit:"
+	EventSignal       = "signal"
 	EventSignalPrefix = "signal:"
 	EventOOMKill      = "oom_kill"
 	EventOrphaned     = "orphaned"

@@ -10,6 +10,7 @@ import (
 type Job struct {
 	Scheduler string // Slurm or PBS
 	ID        string
+	Name      string
 	Node      string // the scheduler's name for this node
 	Rank      string // only for a task that a launcher started
 	Nodes     int
@@ -41,9 +42,9 @@ func FromEnv(getenv func(string) string) Job {
 		Tasks: highest("SLURM_NTASKS", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PALS_LOCAL_SIZE"),
 	}
 	if j.ID = first("SLURM_JOB_ID", "SLURM_JOBID"); j.ID != "" {
-		j.Scheduler = "Slurm"
+		j.Scheduler, j.Name = "Slurm", getenv("SLURM_JOB_NAME")
 	} else if j.ID = getenv("PBS_JOBID"); j.ID != "" {
-		j.Scheduler = "PBS"
+		j.Scheduler, j.Name = "PBS", getenv("PBS_JOBNAME")
 	}
 	// A batch script has SLURM_PROCID too, but no step; the interactive and
 	// other special steps have numbers beyond 31 bits.

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -28,6 +29,16 @@ type Target struct {
 const Stdout = "-"
 
 func (t Target) namesFile() bool { return strings.HasSuffix(strings.ToLower(t.Output), ".csv") }
+
+var fileLike = regexp.MustCompile(`(?i)\.(csv\.\w+|gz|zst|bz2|xz|zip|tsv|txt|log|json)$`)
+
+// misnamed says so if a directory is about to be made under what looks like a file's name.
+func (t Target) misnamed() (warning string) {
+	if _, err := os.Stat(t.Output); err == nil || t.namesFile() || !fileLike.MatchString(t.Output) {
+		return ""
+	}
+	return t.Output + " becomes a directory, since only a name that ends in .csv is a file; the log is plain CSV, and can be compressed afterwards"
+}
 
 // create makes the files of a log that begins at start. It replaces none: a
 // name that is taken gets a number, unless it is the very one the user gave.

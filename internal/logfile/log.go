@@ -48,6 +48,9 @@ type part struct {
 
 // Create makes the first files. Later trouble with them goes to warn.
 func Create(target Target, start time.Time, warn func(string)) (*Log, error) {
+	if warning := target.misnamed(); warning != "" {
+		warn(warning)
+	}
 	files, err := target.create(start, true)
 	if err != nil {
 		return nil, fmt.Errorf("cannot create the log: %w", err)

@@ -61,13 +61,10 @@ func (d Dir) File(job string) string {
 	return filepath.Join(d.path, d.host+".job-"+url.PathEscape(job)+".marks")
 }
 
-// NewPrivateFile makes a file for the marks of one command alone.
-func (d Dir) NewPrivateFile() (string, error) {
-	f, err := os.CreateTemp(d.path, d.host+".command-*.marks")
-	if err != nil {
-		return "", err
-	}
-	return f.Name(), f.Close()
+// CommandFile is the one for the commands under a process, which is known by
+// its PID and start time.
+func (d Dir) CommandFile(pid int, start uint64) string {
+	return filepath.Join(d.path, fmt.Sprintf("%s.command-%d-%d.marks", d.host, pid, start))
 }
 
 // sweep removes the files that ended jobs have left.
@@ -79,12 +76,17 @@ func (d Dir) sweep() {
 		if err != nil || !info.Mode().IsRegular() || filepath.Ext(entry.Name()) != ".marks" || time.Since(info.ModTime()) < stale {
 			continue
 		}
-		if f, err := os.Open(filepath.Join(d.path, entry.Name())); err == nil {
-			if !followed(f) {
-				os.Remove(f.Name())
-			}
-			f.Close()
+		Discard(filepath.Join(d.path, entry.Name()))
+	}
+}
+
+// Discard removes a file, unless a tracker follows it.
+func Discard(path string) {
+	if f, err := os.Open(path); err == nil {
+		if !followed(f) {
+			os.Remove(path)
 		}
+		f.Close()
 	}
 }
 

@@ -96,7 +96,7 @@ func TestTreeKeepsOrphansAndNoReusedPID(t *testing.T) {
 	f.add(fakeProcess{pid: 61, parent: 60, start: 101})
 	tree, err := table.Follow(60)
 	f.must(err)
-	tree.Refresh()
+	tree.Alive()
 
 	f.add(fakeProcess{pid: 60, parent: 1, start: 900})
 	f.add(fakeProcess{pid: 61, parent: 1, start: 101})
@@ -107,12 +107,12 @@ func TestTreeKeepsOrphansAndNoReusedPID(t *testing.T) {
 			t.Errorf("Contains(%d) is not %v", pid, want)
 		}
 	}
-	if !tree.Refresh() {
+	if !tree.Alive() {
 		t.Error("the tree ended with its root")
 	}
 	f.must(os.RemoveAll(f.path(61, "")))
 	f.must(os.RemoveAll(f.path(63, "")))
-	if tree.Refresh() {
+	if tree.Alive() {
 		t.Error("a reused PID keeps the tree alive")
 	}
 }

@@ -21,6 +21,7 @@ type Table struct {
 
 	root      string
 	fs        procfs.FS
+	self      Member
 	ownCgroup string // the part of its cgroup's path that names the job
 	users     map[int]string
 	stuck     atomic.Int32
@@ -34,7 +35,8 @@ func NewTable(root string) (*Table, error) {
 	}
 	t := &Table{root: root, fs: fs, users: map[int]string{}}
 	if self, err := fs.Self(); err == nil {
-		t.ownCgroup = jobCgroup(self)
+		t.self.Proc, t.ownCgroup = self, jobCgroup(self)
+		t.self.Stat, _ = self.Stat()
 	}
 	return t, nil
 }
@@ -43,40 +45,69 @@ func NewTable(root string) (*Table, error) {
 // that the driver lists. Some drivers list the thread that started CUDA.
 func (t *Table) Identify(listed int) *Process {
 	who := &Process{ID: ID{PID: listed}}
-	p, stat, err := t.stat(listed)
+	p, err := t.member(listed)
 	var status procfs.ProcStatus
 	if err == nil {
 		status, err = p.NewStatus()
 	}
 	if err == nil && status.TGID != 0 && status.TGID != listed {
-		p, stat, err = t.stat(status.TGID)
+		p, err = t.member(status.TGID)
 	}
 	if err != nil {
 		who.Hidden = "it is not in /proc: it runs in another container, is hidden by hidepid, or has just ended"
 		return who
 	}
-	if t.isNamesake(p) {
+	if t.isNamesake(p.Proc) {
 		who.Hidden = "that PID uses no GPU in this container, so the driver gives the host's PIDs"
 		return who
 	}
 	who.PID = p.PID
-	who.Start, who.Name, who.UID = stat.Starttime, stat.Comm, int(status.UIDs[0])
+	who.Start, who.Name, who.UID = p.Stat.Starttime, p.Stat.Comm, int(status.UIDs[0])
 	who.User = t.userName(who.UID)
 	if path, err := p.Executable(); err == nil && path != "" {
 		who.Executable = filepath.Base(strings.TrimSuffix(path, " (deleted)"))
 	}
 	who.InTree = t.Tree != nil && t.Tree.Contains(p.PID)
-	t.placeInJob(who, p, stat.PPID)
+	t.placeInJob(who, p.Proc, p.Stat.PPID)
 	return who
 }
 
-func (t *Table) stat(pid int) (procfs.Proc, procfs.ProcStat, error) {
-	p, err := t.fs.Proc(pid)
-	if err != nil {
-		return p, procfs.ProcStat{}, err
+func (t *Table) member(pid int) (m Member, err error) {
+	if m.Proc, err = t.fs.Proc(pid); err == nil {
+		m.Stat, err = m.Proc.Stat()
 	}
-	stat, err := p.Stat()
-	return p, stat, err
+	return m, err
+}
+
+// FS is the /proc that the table reads.
+func (t *Table) FS() procfs.FS { return t.fs }
+
+// InJobCgroup reports whether the tracker is in the cgroup of a batch job.
+func (t *Table) InJobCgroup() bool { return t.ownCgroup != "" }
+
+// Lineage returns the tracker's PID and those of its ancestors.
+func (t *Table) Lineage() (pids []int) {
+	for m, err := t.member(t.self.PID); err == nil && len(pids) < maxDepth; m, err = t.member(m.Stat.PPID) {
+		pids = append(pids, m.PID)
+	}
+	return pids
+}
+
+// WitnessName is the name of the helper beside a wrapped command.
+const WitnessName = "witness"
+
+// IsTracker reports whether the process runs this very program.
+func (t *Table) IsTracker(m Member) bool {
+	if m.Stat.Comm == WitnessName {
+		parent, err := t.member(m.Stat.PPID)
+		return err == nil && parent.Stat.Comm != WitnessName && t.IsTracker(parent)
+	}
+	if m.Stat.Comm != t.self.Stat.Comm {
+		return false
+	}
+	own, _ := t.self.Executable()
+	other, _ := m.Executable()
+	return own == other
 }
 
 // maxDepth ends a walk through parents, should reused PIDs make it a circle.
@@ -97,11 +128,11 @@ func (t *Table) placeInJob(who *Process, p procfs.Proc, parent int) {
 	} else {
 		// A process may have cleared its environment; its launcher has not.
 		for depth := 0; who.Job == "" && parent > 1 && depth < maxDepth; depth++ {
-			ancestor, stat, err := t.stat(parent)
+			ancestor, err := t.member(parent)
 			if err != nil {
 				break
 			}
-			who.Job, parent = t.environment(ancestor).ID, stat.PPID
+			who.Job, parent = t.environment(ancestor.Proc).ID, ancestor.Stat.PPID
 		}
 		who.InJob = who.Job == t.Job
 	}
@@ -112,6 +143,15 @@ func (t *Table) placeInJob(who *Process, p procfs.Proc, parent int) {
 
 // Slurm names a job's cgroup job_ID or, from 26.05, by a SLUID; PBS puts it under jobid.
 var jobCgroupPattern = regexp.MustCompile(`slurm.*?/(job_\d+|s[0-9A-Z]{13})(?:/|$)|/jobid/([^/]+)`)
+
+// JobCgroupPath cuts a cgroup's path down to that of the batch job which it is
+// in. It is empty outside a job.
+func JobCgroupPath(path string) string {
+	if match := jobCgroupPattern.FindStringIndex(path); match != nil {
+		return strings.TrimSuffix(path[:match[1]], "/")
+	}
+	return ""
+}
 
 func jobCgroup(p procfs.Proc) string {
 	cgroups, _ := p.Cgroups()

@@ -1,89 +1,211 @@
 package proc
 
 import (
+	"cmp"
 	"fmt"
-	"os"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 )
 
-// Tree is a process and its descendants.
+// Tree is some processes and their descendants. The tracker that follows them is never among them.
 type Tree struct {
-	table *Table
+	table  *Table
+	isRoot func(Member) bool // nil if the roots are only those that were added
 
-	mu        sync.Mutex
-	members   map[int]uint64 // start times by PID
-	outsiders map[int]bool   // as of the last Refresh
+	mu      sync.Mutex     // never held while /proc is read
+	members map[int]uint64 // start times by PID
+	grown   bool           // by a root, since the last search
+
+	searching sync.Mutex
+	outsiders map[int]bool // as of the last search
 }
+
+// Member is a process and its state at one moment.
+type Member struct {
+	procfs.Proc
+	Stat procfs.ProcStat
+}
+
+// ID tells the process from a later one with its PID.
+func (m Member) ID() ID { return ID{m.PID, m.Stat.Starttime} }
+
+// Ended is false for a zombie that is only a first thread which others outlive.
+func (m Member) Ended() bool { return m.Stat.State == "Z" && m.Stat.NumThreads <= 1 }
+
+// NewTree returns a tree without roots.
+func (t *Table) NewTree() *Tree { return &Tree{table: t, members: map[int]uint64{}} }
 
 // Follow returns the tree under a running process.
 func (t *Table) Follow(pid int) (*Tree, error) {
-	_, stat, err := t.stat(pid)
-	if err != nil || ended(stat) {
+	root, err := t.member(pid)
+	if err != nil || root.Ended() {
 		return nil, fmt.Errorf("there is no process %d on this node", pid)
 	}
-	return &Tree{table: t, members: map[int]uint64{pid: stat.Starttime}}, nil
+	tree := t.NewTree()
+	tree.Add(root.ID())
+	return tree, nil
 }
 
-// A process whose first thread has exited shows as a zombie while others run.
-func ended(stat procfs.ProcStat) bool { return stat.State == "Z" && stat.NumThreads <= 1 }
+// FollowJob returns the processes of the tracker's own batch job.
+func (t *Table) FollowJob() *Tree {
+	tree := t.NewTree()
+	tree.isRoot = func(m Member) bool {
+		if t.ownCgroup != "" {
+			return jobCgroup(m.Proc) == t.ownCgroup
+		}
+		return t.environment(m.Proc).ID == t.Job
+	}
+	return tree
+}
+
+// Self is the tracker's own process.
+func (t *Table) Self() Member { return t.self }
+
+// Launcher returns the process that started the rank which pid is part of.
+func (t *Table) Launcher(pid int) (launcher Member, err error) {
+	launcher, err = t.member(pid)
+	for depth := 0; err == nil && depth < maxDepth && t.environment(launcher.Proc).Rank != ""; depth++ {
+		launcher, err = t.member(launcher.Stat.PPID)
+	}
+	return launcher, err
+}
+
+// AddRanks makes roots of the ranks that a launcher has started, or will.
+func (t *Tree) AddRanks(launcher int) {
+	t.isRoot = func(m Member) bool { return m.Stat.PPID == launcher && t.table.environment(m.Proc).Rank != "" }
+}
+
+// Add makes a root of a process.
+func (t *Tree) Add(id ID) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.grown = t.grown || t.members[id.PID] != id.Start
+	t.members[id.PID] = id.Start
+}
+
+func (t *Tree) has(id ID) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	start, member := t.members[id.PID]
+	return member && start == id.Start
+}
 
 // Contains reports whether the process is a member or descends from one.
 func (t *Tree) Contains(pid int) bool {
+	m, err := t.table.member(pid)
+	return err == nil && t.descends(m, nil)
+}
+
+// Excludes reports whether the process exists and is no part of the tree.
+func (t *Tree) Excludes(pid int) bool {
+	m, err := t.table.member(pid)
+	return err == nil && !t.descends(m, nil)
+}
+
+func (t *Tree) descends(m Member, outsiders map[int]bool) bool {
+	for range maxDepth {
+		if t.has(m.ID()) || t.isRoot != nil && t.isRoot(m) {
+			return true
+		}
+		if outsiders[m.Stat.PPID] {
+			break
+		}
+		var err error
+		if m, err = t.table.member(m.Stat.PPID); err != nil {
+			break
+		}
+	}
+	return false
+}
+
+// TicksPerSecond is the unit of start and CPU times in /proc.
+const TicksPerSecond = 100
+
+// Now is the start time of a process that starts now.
+func Now() uint64 {
+	var sinceBoot unix.Timespec
+	unix.ClockGettime(unix.CLOCK_BOOTTIME, &sinceBoot)
+	return uint64(sinceBoot.Nano() / (1e9 / TicksPerSecond))
+}
+
+// A launcher's child gets its cgroup and environment some time after the fork.
+const settlingTicks = 10 * TicksPerSecond
+
+// search notes new descendants, so that they stay members if their parents
+// end, and returns all members. It reads the files only of new processes.
+func (t *Tree) search() []ID {
+	t.searching.Lock()
+	defer t.searching.Unlock()
 	t.mu.Lock()
-	defer t.mu.Unlock()
-	_, found := t.trace(pid)
+	known, grown := maps.Clone(t.members), t.grown
+	t.grown = false
+	t.mu.Unlock()
+	if len(known) == 0 && t.isRoot == nil {
+		return nil
+	}
+	all, err := t.table.fs.AllProcs()
+	if err != nil { // the members are then those that are known
+		for pid := range known {
+			all = append(all, procfs.Proc{PID: pid})
+		}
+	}
+	var found []ID
+	outsiders, self, now := make(map[int]bool, len(t.outsiders)), t.table.self.PID, Now()
+	for _, p := range all {
+		if start, member := known[p.PID]; member {
+			found = append(found, ID{p.PID, start})
+			delete(known, p.PID)
+		} else if t.outsiders[p.PID] && !grown {
+			outsiders[p.PID] = true
+		} else if m, err := t.table.member(p.PID); err != nil || p.PID == self {
+			continue
+		} else if t.descends(m, outsiders) {
+			found = append(found, m.ID())
+			t.mu.Lock()
+			t.members[m.PID] = m.Stat.Starttime
+			t.mu.Unlock()
+		} else if t.isRoot == nil || m.Stat.Starttime+settlingTicks < now {
+			outsiders[p.PID] = true
+		}
+	}
+	t.outsiders = outsiders
+	for pid, start := range known {
+		t.forget(ID{pid, start})
+	}
 	return found
 }
 
-// trace returns the process's start time, and whether it is in the tree.
-func (t *Tree) trace(pid int) (start uint64, found bool) {
-	for depth := 0; pid > 0 && depth < maxDepth; depth++ {
-		_, stat, err := t.table.stat(pid)
-		if err != nil {
-			break
-		}
-		if depth == 0 {
-			start = stat.Starttime
-		}
-		if began, member := t.members[pid]; member && began == stat.Starttime {
-			return start, true
-		}
-		pid = stat.PPID
-	}
-	return start, false
-}
-
-// Refresh notes new descendants, so that they stay members if their parents
-// end, and reports whether any member still runs. A tree whose root adopts
-// its orphans needs no refreshing.
-func (t *Tree) Refresh() (alive bool) {
-	all, err := t.table.fs.AllProcs()
-	if err != nil {
-		return true
-	}
+func (t *Tree) forget(id ID) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	outsiders := make(map[int]bool, len(all))
-	for _, p := range all {
-		if _, member := t.members[p.PID]; member {
-			continue
-		}
-		// `tracker --pid $$` is itself a descendant, and must not wait for its own end.
-		if !t.outsiders[p.PID] && p.PID != os.Getpid() {
-			if start, found := t.trace(p.PID); found {
-				t.members[p.PID] = start
-				continue
-			}
-		}
-		outsiders[p.PID] = true
+	if t.members[id.PID] == id.Start {
+		delete(t.members, id.PID)
 	}
-	t.outsiders = outsiders
-	for pid, start := range t.members {
-		if _, stat, err := t.table.stat(pid); err != nil || stat.Starttime != start || ended(stat) {
-			delete(t.members, pid)
+}
+
+// Members yields the processes of the tree, the oldest first, each as it is at that moment.
+func (t *Tree) Members(yield func(Member) bool) {
+	ids := t.search()
+	slices.SortFunc(ids, func(a, b ID) int { return cmp.Or(cmp.Compare(a.Start, b.Start), a.PID-b.PID) })
+	for _, id := range ids {
+		if m, err := t.table.member(id.PID); err == nil && m.ID() != id {
+			t.forget(id)
+		} else if err == nil && !yield(m) {
+			return
 		}
 	}
-	return len(t.members) > 0
+}
+
+// Alive reports whether any member still runs.
+func (t *Tree) Alive() bool {
+	for m := range t.Members {
+		if !m.Ended() {
+			return true
+		}
+	}
+	return false
 }

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"gputrack/internal/csvlog"
 	"gputrack/internal/gpu"
+	"gputrack/internal/host"
 	"gputrack/internal/logfile"
 	"gputrack/internal/metric"
 	"gputrack/internal/netcount"
@@ -37,9 +37,8 @@ type Config struct {
 	// Select identifies a compute process and says whether it is tracked.
 	Select func(pid int) (*proc.Process, bool)
 
-	// HostUsage gives the host's side for a row's span; it may be nil. It is called on the
-	// loop's goroutine for each span of each GPU, so it must not block. Its result is not kept.
-	HostUsage func(start, end time.Time) metric.Values
+	// ReadHost gives the host's side since its last call. It may be nil, and may block.
+	ReadHost func(time.Time) host.Reading
 
 	Host, Job, Rank string
 	Label           string
@@ -66,7 +65,6 @@ const (
 
 // The event tokens besides those in csvlog.
 const (
-	EventSignal       = "signal"
 	eventGap          = "gap"
 	eventGPUBack      = "gpu_back"
 	eventUnavailable  = "unavailable"
@@ -91,6 +89,7 @@ type Recorder struct {
 	workers   *workerPool
 	series    []*series
 	network   *network
+	host      *hostSide
 	xids      *xidReader
 	processes processCache
 	writer    *csvlog.Writer
@@ -101,7 +100,8 @@ type Recorder struct {
 	unreadable   []unreadable            // not yet told to the user
 	newestShared map[[2]string]time.Time // the latest sample written, by MIG board and metric
 	dropped      dropCount
-	poll         poll // scratch, as are rows and line
+	ending       string // a token for the last rows
+	poll         poll   // scratch, as are rows and line
 	rows         csvlog.SpanRows
 	line         []byte
 }
@@ -119,6 +119,7 @@ func New(c Config) *Recorder {
 		newestShared: map[[2]string]time.Time{},
 		gapLimit:     max(3*c.Poll, time.Second),
 	}
+	r.host = newHostSide(r) // first, so that it is collected before the rows are made
 	if c.Xids != nil {
 		r.xids = newXidReader(r)
 	}
@@ -167,6 +168,7 @@ func (r *Recorder) Run(ctx context.Context, out Output, started func()) (Totals,
 		patience := min(maxPatience, r.Poll/2)
 		if t.last {
 			t.Note += r.costNote()
+			r.ending = endingOf(ctx)
 			patience = maxPatience
 		}
 		err = r.pollAll(t, patience)
@@ -185,12 +187,18 @@ func (r *Recorder) pollAll(t tick, patience time.Duration) error {
 		r.Warn(fmt.Sprintf("the clock stepped by %v", t.stepped.Round(time.Millisecond)))
 		clear(r.newestShared)
 	}
+	if t.last {
+		r.host.begin(t) // ahead of the GPUs, since no later row could take its answer
+	}
 	// A device that is still busy is not waited for again, except for its last row.
 	r.workers.expect(t.last)
 	r.workers.wait(patience)
 	r.workers.expect(false)
 	r.processes.nextTick(t.row)
 	r.takeArrivals()
+	if !t.last {
+		r.host.begin(t)
+	}
 	if r.xids != nil {
 		r.xids.begin(t)
 	}
@@ -250,10 +258,9 @@ func (r *Recorder) startEvents() []string {
 }
 
 func (r *Recorder) costNote() string {
-	var usage syscall.Rusage
 	// A virtual run is the same every time, and its cost says nothing.
-	if r.virtual || syscall.Getrusage(syscall.RUSAGE_SELF, &usage) != nil {
+	if r.virtual {
 		return ""
 	}
-	return fmt.Sprintf("; the tracker used %.3f s of CPU time", time.Duration(usage.Utime.Nano()+usage.Stime.Nano()).Seconds())
+	return fmt.Sprintf("; the tracker used %.3f s of CPU time", cpuTime().Seconds())
 }

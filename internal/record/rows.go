@@ -47,9 +47,7 @@ func (s *series) closeSpan() {
 	rows := &s.r.rows
 	s.span.fill(rows)
 	rows.CapacityMiB, rows.UsableMiB, rows.PowerLimitW = s.capacityMiB, s.usableMiB, s.limitW
-	if s.r.HostUsage != nil {
-		rows.HostValues = s.r.HostUsage(s.span.start, s.span.end)
-	}
+	rows.HostValues = s.host.take(s.span.end)
 	if s.meter.add(rows) {
 		s.remarks.add(eventEnergyReset, "the energy counter was reset")
 	}
@@ -77,6 +75,9 @@ func (s *series) write(rows *csvlog.SpanRows) {
 		s.remarks.add(eventDropped, "")
 		s.remarks.notes = append(s.remarks.notes, fmt.Sprintf("%d rows were dropped while the log could not be written", r.dropped.unnoted))
 		r.dropped.unnoted = 0
+	}
+	if s.stopped {
+		s.remarks.add(r.ending, "")
 	}
 	events, notes := s.remarks.events, s.remarks.notes
 	if !s.introduced {

@@ -39,6 +39,7 @@ type series struct {
 	unbroken                       bool // the next poll carries on from span.end
 	span                           span
 	capacityMiB, usableMiB, limitW float64
+	host                           hostSpan
 	remarks                        remarks // for the next row
 	introduced                     bool    // the present file has its start row
 	missing                        []gpu.Missing

@@ -9,12 +9,13 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"os/signal"
 	"slices"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"gputrack/internal/csvlog"
 )
 
 // Config describes a supervised run.
@@ -41,42 +42,65 @@ const (
 	statusNotFound  = 127
 )
 
-// Run runs the command and returns the status to exit with.
-func Run(c Config) int {
+// Outcome is how the supervisor is to end.
+type Outcome struct {
+	Status      int
+	interrupted bool // by a SIGINT to the whole group
+}
+
+// Conclude ends this process by SIGINT after Ctrl-C, since only that ends a
+// shell's loop. Otherwise it returns the status to exit with.
+func (o Outcome) Conclude() int {
+	if o.interrupted {
+		actByDefault(syscall.SIGINT)
+	}
+	return o.Status
+}
+
+// Run runs the command, whose words are the last of os.Args.
+func Run(c Config) Outcome {
 	path, err := exec.LookPath(c.Command[0])
 	if err != nil && !errors.Is(err, exec.ErrDot) {
-		return cannotRun(c, err)
+		return Outcome{Status: cannotRun(c, err)}
 	}
-	s := &supervisor{Config: c, signals: make(chan os.Signal, 16), exits: make(chan exit)}
-	s.catchSignals()
-	// The command inherits an ignored signal only if we ignore it as it starts.
-	for _, sig := range ignoredAtStart() {
-		signal.Ignore(sig)
+	s := &supervisor{Config: c, changes: make(chan change)}
+	// The witness comes first, so that it holds nothing of the recorder's open.
+	if s.inbox, err = openInbox(len(c.Command)); err != nil {
+		return Outcome{Status: cannotRun(c, err)}
 	}
+	defer s.inbox.close()
 	// Orphans come to us instead of init, and so remain descendants.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		c.Warn(fmt.Sprintf("processes whose parent has ended will not be tracked: %v", err))
 	}
-	if status, proceed := s.startRecorder(); !proceed {
-		return status
+	if outcome, proceed := s.startRecorder(); !proceed {
+		return outcome
 	}
-	pid, err := start(path, c.Command, c.Env)
-	s.catchSignals() // it may set a handler of its own for what it inherits as ignored
-	go reap(s.exits)
+	s.started = time.Now()
+	s.inbox.withInherited(func() { s.command, err = start(path, c.Command, c.Env) })
+	go reap(s.changes)
 	if err != nil {
-		s.stopRecorder("the command could not be run")
-		return cannotRun(c, err)
+		status := cannotRun(c, err)
+		s.stopRecorder(Message{Event: fmt.Sprint(csvlog.EventExitPrefix, status), Note: "the command could not be run"})
+		return Outcome{Status: status}
 	}
-	ended := s.await(pid)
-	s.stopRecorder("the command " + describe(ended))
-	if ended.Signaled() {
-		// The shell, which sees only our status, no longer says "Segmentation fault".
-		if sig := ended.Signal(); sig != syscall.SIGINT && sig != syscall.SIGPIPE && !s.cancelled {
-			c.Warn("the command " + describe(ended))
-		}
-		return 128 + int(ended.Signal())
+	ended := s.await()
+	note := "the command " + describe(ended)
+	if !ended.Signaled() {
+		s.stopRecorder(Message{Event: fmt.Sprint(csvlog.EventExitPrefix, ended.ExitStatus()), Note: note})
+		return Outcome{Status: ended.ExitStatus()}
 	}
-	return ended.ExitStatus()
+	sig := ended.Signal()
+	s.stopRecorder(Message{Event: csvlog.EventSignalPrefix + signalName(sig), Note: note})
+	// The shell sees only our status, and so does not say "Segmentation fault".
+	if sig != syscall.SIGINT && sig != syscall.SIGPIPE && !s.cancelled {
+		c.Warn(note)
+	}
+	return s.endedBy(sig)
+}
+
+func (s *supervisor) endedBy(sig syscall.Signal) Outcome {
+	return Outcome{128 + int(sig), sig == syscall.SIGINT && s.inbox.groupGot(sig)}
 }
 
 func cannotRun(c Config, err error) int {
@@ -110,77 +134,79 @@ func start(path string, args, env []string) (pid int, err error) {
 
 type supervisor struct {
 	Config
-	signals   chan os.Signal
-	exits     chan exit
+	inbox     *inbox
+	changes   chan change
+	command   int // its PID
+	started   time.Time
 	recorder  *recorder // nil if none runs
 	cancelled bool
 }
 
-type exit struct {
+// change is a child's end, stop or continuation.
+type change struct {
 	pid    int
 	status syscall.WaitStatus
 }
 
+func (c change) ends(pid int) bool { return c.pid == pid && (c.status.Exited() || c.status.Signaled()) }
+
 // reap waits for every child, adopted ones included, until none is left.
-func reap(exits chan<- exit) {
+func reap(changes chan<- change) {
 	for {
-		var e exit
+		var c change
 		var err error
-		if e.pid, err = syscall.Wait4(-1, &e.status, 0, nil); err == nil {
-			exits <- e
+		if c.pid, err = syscall.Wait4(-1, &c.status, syscall.WUNTRACED|syscall.WCONTINUED, nil); err == nil {
+			changes <- c
 		} else if !errors.Is(err, syscall.EINTR) {
 			return
 		}
 	}
 }
 
-func (s *supervisor) await(command int) syscall.WaitStatus {
-	for {
+func (s *supervisor) await() syscall.WaitStatus {
+	orphaned := Orphaned()
+	for stopped := false; ; {
 		select {
-		case sig := <-s.signals:
-			s.cancelled = s.cancelled || sig == syscall.SIGTERM
-			if !fromTerminal(sig) {
-				syscall.Kill(command, sig.(syscall.Signal))
+		case a := <-s.inbox.arrivals:
+			s.passOn(a)
+		case news := <-orphaned:
+			s.recorder.send(news)
+		case c := <-s.changes:
+			switch {
+			case c.ends(s.command):
+				return c.status
+			case c.pid == s.command:
+				stopped = !c.status.Continued()
+			case s.recorder != nil && c.ends(s.recorder.pid):
+				s.recorderEnded(c.status)
 			}
-		case e := <-s.exits:
-			if e.pid == command {
-				return e.status
-			}
-			if s.recorder != nil && e.pid == s.recorder.pid {
-				s.recorderEnded(e.status)
-			}
+		}
+		// Ctrl-Z stops us only with the command, which may have another use for the signal.
+		if sig := stopRequest(); stopped && sig != 0 {
+			actByDefault(sig)
+			stopped = false
 		}
 	}
 }
 
-var forwarded = []os.Signal{
-	syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGALRM, syscall.SIGXCPU,
-}
-
-func (s *supervisor) catchSignals() {
-	signal.Notify(s.signals, forwarded...)
-	// Caught rather than ignored, which the command would inherit: a closed stderr must not end us.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-}
-
-// fromTerminal reports whether the signal is one that the terminal sends to
-// the whole foreground group, the command included.
-func fromTerminal(sig os.Signal) bool {
-	if sig != syscall.SIGINT && sig != syscall.SIGQUIT {
-		return false
+// passOn sees to it that the command gets a signal once.
+func (s *supervisor) passOn(a arrival) {
+	group, _ := syscall.Getpgid(s.command)
+	gotIt := a.toGroup && group == syscall.Getpgrp() && a.at.After(s.started)
+	revoked := stopRequest() == 0 && slices.Contains([]syscall.Signal{syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU}, a.Signal)
+	if !gotIt && !revoked {
+		syscall.Kill(s.command, a.Signal)
 	}
-	tty, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
-	if err != nil {
-		return false
+	if a.Signal == syscall.SIGTERM {
+		s.cancelled = true
+		// SIGKILL may be next.
+		s.recorder.send(Message{Event: csvlog.EventSignal, Note: "received SIGTERM; recording goes on until the command ends"})
 	}
-	defer unix.Close(tty)
-	group, err := unix.IoctlGetUint32(tty, unix.TIOCGPGRP)
-	return err == nil && int(group) == unix.Getpgrp()
 }
 
 func describe(status syscall.WaitStatus) string {
 	if status.Signaled() {
-		return "was ended by " + unix.SignalName(status.Signal())
+		return "was ended by " + signalName(status.Signal())
 	}
 	return fmt.Sprintf("exited with status %d", status.ExitStatus())
 }

@@ -2,18 +2,19 @@ package supervise
 
 import (
 	"bufio"
-	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
 )
 
 // The recorder finds its supervisor's PID in this variable, and a socket to it
-// on a descriptor. It sends one byte when it is recording, and stops when
-// the socket closes; what it has received by then is the reason. The user's
+// on a descriptor. It sends one byte when it is recording, and receives
+// Messages until the last one, or until the socket closes. The user's
 // stderr is on a descriptor of its own, so that a crash in the driver does not
 // bury the job's output under goroutine stacks.
 const (
@@ -21,6 +22,12 @@ const (
 	linkDescriptor     = 3
 	stderrDescriptor   = 4
 )
+
+// Message asks the recorder for a row.
+type Message struct {
+	Event, Note string
+	Last        bool
+}
 
 type recorder struct {
 	pid  int
@@ -62,6 +69,14 @@ func spawnRecorder(c Config) (*recorder, error) {
 	return r, nil
 }
 
+// send does not wait for a recorder that has stopped reading.
+func (r *recorder) send(m Message) {
+	if r != nil {
+		r.link.SetWriteDeadline(time.Now().Add(100 * time.Millisecond))
+		json.NewEncoder(r.link).Encode(m)
+	}
+}
+
 func relayFirstLine(output *os.File, warn func(string)) {
 	defer output.Close()
 	if lines := bufio.NewScanner(output); lines.Scan() {
@@ -70,8 +85,8 @@ func relayFirstLine(output *os.File, warn func(string)) {
 	io.Copy(io.Discard, output)
 }
 
-// startRecorder returns once the command may start, or with the status to exit with.
-func (s *supervisor) startRecorder() (status int, proceed bool) {
+// startRecorder returns once the command may start, or with the way to end instead.
+func (s *supervisor) startRecorder() (_ Outcome, proceed bool) {
 	var err error
 	if s.recorder, err = spawnRecorder(s.Config); err != nil {
 		s.Warn(fmt.Sprintf("cannot start the recorder: %v", err))
@@ -93,27 +108,29 @@ func (s *supervisor) startRecorder() (status int, proceed bool) {
 				s.recorder = nil
 				return s.withoutRecorder()
 			}
-			return 0, true
+			return Outcome{}, true
 		case <-timeout:
 			s.Warn("the driver or the disk is slow to answer; the command starts ahead of the recording")
-			return 0, true
-		case sig := <-s.signals:
-			// A request to checkpoint means nothing to a command that has not begun.
-			if sig != syscall.SIGUSR1 && sig != syscall.SIGUSR2 {
+			return Outcome{}, true
+		case a := <-s.inbox.arrivals:
+			if slices.Contains(requestsToEnd, a.Signal) && !ignoredAtStart(a.Signal) {
 				s.recorder.link.Close()
-				return 128 + int(sig.(syscall.Signal)), false
+				return s.endedBy(a.Signal), false
 			}
 		}
 	}
 }
 
-func (s *supervisor) withoutRecorder() (status int, proceed bool) {
+// Other signals, such as a request to checkpoint, mean nothing to a command that has not begun.
+var requestsToEnd = []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGALRM, syscall.SIGXCPU, syscall.SIGABRT}
+
+func (s *supervisor) withoutRecorder() (_ Outcome, proceed bool) {
 	if s.Strict {
 		s.Warn("the command was not started, because of --strict")
-		return 1, false
+		return Outcome{Status: 1}, false
 	}
 	s.Warn("the command runs without being recorded")
-	return 0, true
+	return Outcome{}, true
 }
 
 func (s *supervisor) recorderEnded(status syscall.WaitStatus) {
@@ -123,11 +140,12 @@ func (s *supervisor) recorderEnded(status syscall.WaitStatus) {
 	}
 }
 
-func (s *supervisor) stopRecorder(reason string) {
+func (s *supervisor) stopRecorder(last Message) {
 	if s.recorder == nil {
 		return
 	}
-	s.recorder.link.WriteString(reason)
+	last.Last = true
+	s.recorder.send(last)
 	s.recorder.link.Close()
 	patience := stopPatience
 	if s.cancelled {
@@ -136,12 +154,12 @@ func (s *supervisor) stopRecorder(reason string) {
 	timeout := time.After(patience)
 	for {
 		select {
-		case e := <-s.exits:
-			if e.pid == s.recorder.pid {
+		case c := <-s.changes:
+			if c.ends(s.recorder.pid) {
 				return
 			}
-		case sig := <-s.signals:
-			if (sig == syscall.SIGTERM || sig == syscall.SIGINT) && !s.cancelled {
+		case a := <-s.inbox.arrivals:
+			if (a.Signal == syscall.SIGTERM || a.Signal == syscall.SIGINT) && !s.cancelled {
 				s.cancelled, timeout = true, time.After(cancelledPatience)
 			}
 		case <-timeout:
@@ -157,6 +175,7 @@ type Link struct {
 	Supervisor int      // its PID
 	Stderr     *os.File // the user's
 	socket     *os.File
+	messages   *json.Decoder
 }
 
 // Attach returns nil unless this process was started as a recorder.
@@ -165,14 +184,24 @@ func Attach() *Link {
 	if err != nil {
 		return nil
 	}
-	return &Link{pid, os.NewFile(stderrDescriptor, "stderr"), os.NewFile(linkDescriptor, "supervisor")}
+	// A signal to all of a job's processes is meant for the command, which may
+	// go on for minutes to save its state.
+	for sig := syscall.Signal(1); sig <= lastSignal; sig++ {
+		if sig >= firstRealTime || slices.Contains(requestsToEnd, sig) {
+			ignore(sig)
+		}
+	}
+	socket := os.NewFile(linkDescriptor, "supervisor")
+	return &Link{pid, os.NewFile(stderrDescriptor, "stderr"), socket, json.NewDecoder(socket)}
 }
 
 // Ready lets the command start.
 func (l *Link) Ready() { l.socket.Write([]byte{1}) }
 
-// Wait returns the reason to stop, when there is one.
-func (l *Link) Wait() string {
-	reason, _ := io.ReadAll(l.socket)
-	return cmp.Or(string(reason), "the tracker that waited for the command is gone")
+// Receive waits for the supervisor's next message.
+func (l *Link) Receive() (m Message) {
+	if l.messages.Decode(&m) != nil {
+		return Message{Note: "the tracker that waited for the command is gone", Last: true}
+	}
+	return m
 }

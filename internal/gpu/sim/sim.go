@@ -37,6 +37,7 @@ type Simulator struct {
 	Config
 	script      script
 	lastTraffic time.Time
+	lastHost    time.Time
 }
 
 // New returns the simulator of a run.

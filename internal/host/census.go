@@ -1,0 +1,188 @@
+package host
+
+import (
+	"math"
+	"os"
+	"slices"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+
+	"gputrack/internal/proc"
+)
+
+// The counters of a process. The kernel adds to them those of each child that it reaps.
+const (
+	cpuTicks = iota
+	bytesRead
+	bytesWritten
+	counterCount
+)
+
+type counters [counterCount]float64
+
+// process is a member of the tree at one look.
+type process struct {
+	proc.Member
+	isTracker bool
+	counters  counters
+	hiddenIO  bool // it is another user's, or a zombie
+	// In bytes. Files that it has mapped are cache, and do not count.
+	private, shared float64
+	inherited       float64 // what it had in common with its parent when first seen
+}
+
+// census turns looks at the processes into what they used in between.
+type census struct {
+	processes map[int]*process // at the last look
+	lookedAt  uint64           // when that began, in clock ticks; 0 before the first
+	owed      counters         // by processes that went missing during the last look
+}
+
+func (c *census) earlier(m proc.Member) *process {
+	if p := c.processes[m.PID]; p != nil && p.ID() == m.ID() {
+		return p
+	}
+	return nil
+}
+
+func (c *census) measure(m proc.Member, isTracker bool) *process {
+	p, before := &process{Member: m, isTracker: isTracker, inherited: math.NaN()}, c.earlier(m)
+	if before != nil {
+		p.counters, p.private, p.shared, p.inherited = before.counters, before.private, before.shared, before.inherited
+	}
+	p.counters[cpuTicks] = float64(m.Stat.UTime+m.Stat.STime) + float64(m.Stat.CUTime+m.Stat.CSTime)
+	// A cgroup sees only local disks, and a cluster's data is elsewhere. The
+	// calls' bytes miss only what was mapped, which shows in the disk's.
+	io, err := m.IO()
+	if p.hiddenIO = err != nil; err == nil {
+		p.counters[bytesRead], p.counters[bytesWritten] = float64(max(io.RChar, io.ReadBytes)), float64(max(io.WChar, io.WriteBytes))
+	}
+	if before == nil || before.Stat.RSS != m.Stat.RSS { // status is the slowest to parse
+		if status, err := m.NewStatus(); err == nil {
+			p.private, p.shared = float64(status.RssAnon), float64(status.RssShmem)
+		}
+	}
+	return p
+}
+
+// update takes in a look that began at the given time.
+func (c *census) update(all []*process, began uint64) Reading {
+	var used counters
+	var hiddenTicks float64
+	now := make(map[int]*process, len(all))
+	for _, p := range all {
+		now[p.PID] = p
+		var from counters
+		if before := c.earlier(p.Member); before != nil {
+			from = before.counters
+		} else if c.lookedAt == 0 || p.Stat.Starttime < c.lookedAt {
+			continue // it has joined the tree late, with a past that is not of this time
+		}
+		for i := range used {
+			used[i] += p.counters[i] - from[i]
+		}
+		if p.hiddenIO && !p.Ended() {
+			hiddenTicks += p.counters[cpuTicks] - from[cpuTicks]
+		}
+	}
+	// All that a child used turns up in its parent's counters, though some of it is counted already.
+	// If it ended just after the parent was read, that happens at the next look.
+	counted := c.countedOfReaped(now)
+	for i := range used {
+		used[i] = max(used[i]-c.owed[i], 0)
+		c.owed[i] = max(counted[i]-used[i], 0)
+		used[i] = max(used[i]-counted[i], 0)
+	}
+
+	nan := math.NaN()
+	r := Reading{CPUSeconds: used[cpuTicks] / proc.TicksPerSecond, ReadBytes: used[bytesRead], WrittenBytes: used[bytesWritten]}
+	if len(all) == 0 {
+		r.CPUSeconds = nan
+	}
+	// An idle daemon of the scheduler's may be hidden, but not those who do the work.
+	if !slices.ContainsFunc(all, func(p *process) bool { return !p.hiddenIO }) || hiddenTicks > 1+used[cpuTicks]/10 {
+		r.ReadBytes, r.WrittenBytes = nan, nan
+	}
+	c.processes, c.lookedAt = now, began
+	return r
+}
+
+// countedOfReaped sums the last counters of those that are gone and whose ancestor is still here.
+func (c *census) countedOfReaped(now map[int]*process) (sum counters) {
+	gone := func(p *process) bool { return now[p.PID] == nil || now[p.PID].ID() != p.ID() }
+	for _, p := range c.processes {
+		heir := p
+		for steps := len(c.processes); heir != nil && gone(heir) && steps > 0; steps-- {
+			heir = c.processes[heir.Stat.PPID]
+		}
+		if heir != nil && heir != p {
+			for i := range sum {
+				sum[i] += p.counters[i]
+			}
+		}
+	}
+	return sum
+}
+
+// workersOf leaves out the trackers, and processes that have ended.
+func workersOf(all []*process) []*process {
+	return slices.DeleteFunc(slices.Clone(all), func(p *process) bool { return p.isTracker || p.Ended() })
+}
+
+// forkedWithoutExec is PF_FORKNOEXEC among a process's flags.
+const forkedWithoutExec = 0x40
+
+// residentBytes estimates what only smaps could tell. Shared memory is taken to
+// be the same in all who map it. A forked worker, as of a data loader, shares
+// its parent's pages but for one with each page fault that it has had.
+func (c *census) residentBytes(workers []*process) float64 {
+	if len(workers) == 0 {
+		return math.NaN()
+	}
+	var private, shared float64
+	for _, p := range workers {
+		private, shared = private+p.private, max(shared, p.shared)
+		if parent := c.processes[p.Stat.PPID]; parent != nil && !parent.isTracker && p.Stat.Flags&forkedWithoutExec != 0 {
+			if math.IsNaN(p.inherited) {
+				p.inherited = p.private
+			}
+			p.inherited = min(p.inherited, p.private, parent.private)
+			private -= max(p.inherited-float64(p.Stat.MinFlt)*float64(os.Getpagesize()), 0)
+		}
+	}
+	return private + shared
+}
+
+// allowedCores counts the CPUs that any of the workers may run on.
+func allowedCores(fs procfs.FS, workers []*process) float64 {
+	var union, own unix.CPUSet
+	add := func(thread int) {
+		var set unix.CPUSet
+		if unix.SchedGetaffinity(thread, &set) == nil {
+			for i := range union {
+				union[i] |= set[i]
+			}
+		}
+	}
+	for _, p := range workers {
+		add(p.PID)
+	}
+	// OpenMP may have pinned each first thread to one core of those that it was given.
+	unix.SchedGetaffinity(0, &own)
+	for i := range own {
+		own[i] &^= union[i]
+	}
+	for _, p := range workers {
+		if own.Count() > 0 && p.Stat.NumThreads > 1 {
+			threads, _ := fs.AllThreads(p.PID)
+			for _, thread := range threads {
+				add(thread.PID)
+			}
+		}
+	}
+	if union.Count() == 0 {
+		return math.NaN()
+	}
+	return float64(union.Count())
+}

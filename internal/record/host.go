@@ -1,0 +1,148 @@
+package record
+
+import (
+	"math"
+	"syscall"
+	"time"
+
+	"gputrack/internal/csvlog"
+	"gputrack/internal/host"
+	"gputrack/internal/metric"
+)
+
+const (
+	// Between rows the host is read as often as this share of a core pays for.
+	// That finds brief peaks of memory, and a short command's only one.
+	hostBudgetDivisor = 2500
+	hostMaxCredit     = 25 * time.Millisecond
+	// CPU time comes in ticks of 10 ms, too coarse for a rate over less than this.
+	hostMinStretch = 250 * time.Millisecond
+	// A row without a look of its own repeats the row before, unless that is older.
+	hostMaxAge = 3 * time.Second
+
+	mebibyte = 1 << 20
+)
+
+// hostSide reads the host for the rows of all GPUs. /proc can block, so a worker does it.
+type hostSide struct {
+	r      *Recorder
+	worker *worker
+	// The worker's while it is busy.
+	asked   tick
+	reading host.Reading
+	cost    time.Duration
+
+	looked   bool
+	previous time.Duration // the steady count at the latest look
+	credit   time.Duration // of CPU time, as of then
+}
+
+func newHostSide(r *Recorder) *hostSide {
+	h := &hostSide{r: r, credit: hostMaxCredit}
+	h.worker = r.workers.add(func() {
+		before := cpuTime()
+		h.reading = r.ReadHost(h.asked.at)
+		h.cost = cpuTime() - before
+	}, h.collect)
+	return h
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+func (h *hostSide) begin(t tick) {
+	elapsed := t.steady - h.previous
+	credit := min(h.credit+elapsed/hostBudgetDivisor, hostMaxCredit)
+	due := elapsed >= slowEvery && (t.row || credit > 0 && !h.r.virtual)
+	if h.r.ReadHost != nil && !h.worker.busy && (due || t.last || !h.looked) {
+		h.asked, h.credit = t, max(credit, -hostMaxCredit)
+		h.r.workers.start(h.worker)
+	}
+}
+
+func (h *hostSide) collect() {
+	var length time.Duration
+	if h.looked {
+		length = h.asked.steady - h.previous
+	}
+	h.looked, h.previous, h.credit = true, h.asked.steady, h.credit-h.cost
+	const oomNote = "the kernel has killed a process of the job for lack of host memory"
+	if h.reading.OOMKill {
+		h.r.Warn(oomNote)
+	}
+	for _, s := range h.r.series {
+		if s.standby {
+			continue
+		}
+		s.host.add(&h.reading, h.asked.at, length)
+		if h.reading.OOMKill {
+			s.remarks.add(csvlog.EventOOMKill, oomNote)
+			s.rowDue = true // the rest of the job may be next
+		}
+	}
+}
+
+// hostSpan gathers the looks since a GPU's last row.
+type hostSpan struct {
+	rates               [3]rate // of CPU time, and bytes read and written
+	looks               int
+	peak                tally
+	allowed, limitBytes float64
+	latest              time.Time
+	values              metric.Values // of the last row
+}
+
+// rate is an amount in a time. It keeps the stretch before, to lengthen one that is too short.
+type rate struct {
+	amount, earlierAmount float64
+	length, earlierLength time.Duration
+}
+
+func (r *rate) add(amount float64, length time.Duration) {
+	if !math.IsNaN(amount) && length > 0 {
+		r.amount, r.length = r.amount+amount, r.length+length
+	}
+}
+
+func (r *rate) take() float64 {
+	if r.length > 0 && r.length < hostMinStretch {
+		r.add(r.earlierAmount, r.earlierLength)
+	}
+	*r = rate{earlierAmount: r.amount, earlierLength: r.length}
+	if r.earlierLength < hostMinStretch {
+		return math.NaN()
+	}
+	return r.earlierAmount / r.earlierLength.Seconds()
+}
+
+func (h *hostSpan) add(r *host.Reading, at time.Time, length time.Duration) {
+	for i, amount := range [...]float64{r.CPUSeconds, r.ReadBytes, r.WrittenBytes} {
+		h.rates[i].add(amount, length)
+	}
+	h.peak.add(r.MemoryBytes)
+	// The last look comes when the command has ended.
+	if h.looks == 0 || !math.IsNaN(r.CoresAllowed) {
+		h.allowed, h.limitBytes = r.CoresAllowed, r.LimitBytes
+	}
+	h.looks++
+	h.latest = at
+}
+
+// take returns the cells of a row that ends at the given time.
+func (h *hostSpan) take(end time.Time) metric.Values {
+	if h.looks == 0 {
+		if end.Sub(h.latest) > hostMaxAge {
+			return nil
+		}
+		return h.values
+	}
+	h.values = metric.Values{
+		metric.CPU.Name: h.rates[0].take(), metric.Read.Name: h.rates[1].take() / mebibyte, metric.Write.Name: h.rates[2].take() / mebibyte,
+		metric.CPUAllowed.Name: h.allowed, metric.HostMemory.Name: h.peak.summary().Max / mebibyte, metric.HostMemoryLimit.Name: h.limitBytes / mebibyte,
+	}
+	h.looks, h.peak = 0, tally{}
+	return h.values
+}
