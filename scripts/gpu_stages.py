@@ -262,5 +262,6 @@ STAGES = {
 }
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # after & in a script, nvidia-smi would ignore it
     STAGES[sys.argv[1]].run()
     sys.exit(1 if failures else 0)
