@@ -33,9 +33,10 @@ while IFS='|' read -r module root dir; do
 	((${#licences[@]})) || { echo "notices: no licence in $root" >&2 && exit 1; }
 	print "${licences[@]}" "$root"/{NOTICE,PATENTS,THIRD_PARTY_LICENSES/}*
 
-	# Two notices are not in files that are named as such.
+	# Three notices are not in files that are named as such.
 	case $dir in
 	*/font/gofont/*) print "${dir%/*}/ttfs/README" ;;
+	*/golang/freetype@*) print "$root/licenses/ftl.txt" ;; # of the two licences that it offers
 	*/go-nvml@*/pkg/nvml) heading "$dir/nvml.h" && sed -n '/Copyright/,/\*\//p; /^ \*\//q' "$dir/nvml.h" ;;
 	esac
 

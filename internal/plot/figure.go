@@ -2,7 +2,7 @@
 // or a heat map when there are too many for strips.
 //
 // Fill a Figure and call Write. It places the parts once, in points, and paints
-// them through the same few shapes for PNG, SVG and PDF.
+// them on gonum's canvas for PNG, SVG or PDF.
 package plot
 
 import "time"

@@ -96,7 +96,7 @@ func (s *sheet) heatImage(g heatGrid) *image.Paletted {
 		s.spread(row.shown, cells)
 		for x, c := range cells {
 			if !c.empty() {
-				img.SetColorIndex(x, y, shade(s.values.share(c.mean())))
+				img.SetColorIndex(x, y, shade(s.values.fraction(c.mean())))
 			}
 		}
 	}
@@ -138,8 +138,8 @@ var heatPalette = sync.OnceValue(func() color.Palette {
 	return colours
 })
 
-// shade is the index in heatPalette for a share of the scale.
-func shade(share float64) uint8 { return 1 + uint8(min(share*shades, shades-1)) }
+// shade is the index in heatPalette for a fraction of the scale.
+func shade(fraction float64) uint8 { return 1 + uint8(min(fraction*shades, shades-1)) }
 
 func colourBar() *image.Paletted {
 	img := image.NewPaletted(image.Rect(0, 0, 1, shades), heatPalette())

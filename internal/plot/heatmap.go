@@ -27,7 +27,7 @@ func placeHeatMap(s *sheet) (chart, bool) {
 	s.addKey(slices.Concat([]keyItem{
 		{text: "mean", sample: lineSample(s.boldLine())},
 		{text: "min–max", sample: envelopeSample},
-		{text: "no data", sample: func(p painter, b box) { p.fill(faintInk, b.outline()...) }},
+		{text: "no data", sample: func(p canvas, b box) { p.fill(faintInk, b.outline()...) }},
 	}, s.limitKey(), s.phaseKey()))
 
 	c := &heatMap{sheet: s}
@@ -95,7 +95,7 @@ func (c *heatMap) y(index int) float64 {
 	return c.cells.top + c.cells.height()*float64(index)/float64(slots)
 }
 
-func (c *heatMap) paint(p painter) {
+func (c *heatMap) paint(p canvas) {
 	columns := int(c.cells.width() / cellWidth)
 	if c.Start == c.End {
 		columns = 1
@@ -113,7 +113,7 @@ func (c *heatMap) paint(p painter) {
 	c.paintHeading(p)
 }
 
-func (c *heatMap) paintFleet(p painter, t trace) {
+func (c *heatMap) paintFleet(p canvas, t trace) {
 	ruler := c.newPhaseRuler(c.times)
 	c.paintRuler(p, ruler, c.fleet.left, c.fleet.right)
 	c.paintValueTicks(p, c.fleet, c.valueTicks, true)
@@ -136,7 +136,7 @@ func (c *heatMap) paintFleet(p painter, t trace) {
 	}
 }
 
-func (c *heatMap) paintColourBar(p painter) {
+func (c *heatMap) paintColourBar(p canvas) {
 	p.picture(c.bar, colourBar())
 	right := c.bar.right + tickRoom
 	for _, v := range c.valueTicks {
@@ -149,8 +149,8 @@ func (c *heatMap) paintColourBar(p painter) {
 }
 
 // paintSide draws each row's range and mean over the whole window.
-func (c *heatMap) paintSide(p painter, rows []heatRow) {
-	x := func(v float64) float64 { return c.side.left + c.values.share(v)*c.side.width() }
+func (c *heatMap) paintSide(p canvas, rows []heatRow) {
+	x := func(v float64) float64 { return c.side.left + c.values.fraction(v)*c.side.width() }
 	var ranges, means []box
 	for i, row := range rows {
 		if row := row.all; !row.empty() {

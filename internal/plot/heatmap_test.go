@@ -1,6 +1,7 @@
 package plot
 
 import (
+	"image"
 	"image/color"
 	"math"
 	"slices"
@@ -8,14 +9,16 @@ import (
 	"testing"
 )
 
+func (c *heatMap) image() *image.Paletted { return c.heatImage(c.newHeatGrid(100, c.perRow)) }
+
 func TestHeatMapTellsMissingFromZero(t *testing.T) {
 	f := flatFigure(33, 5, hour, 0)
 	points := f.Series[7].Points
 	points[3].AfterGap = true
 	f.Series[7].Points = slices.Delete(points, 2, 3)
 	f.Series[8].Points = nil
-	_, r := record(t, f, Size{})
-	cells := r.pictures[0]
+	chart, _ := record(t, f, Size{})
+	cells := chart.(*heatMap).image()
 	zero, width := heatPalette()[1], cells.Rect.Dx()
 	for _, c := range []struct {
 		row, column int
@@ -41,9 +44,9 @@ func TestMergedRowsKeepOddGPUsAndSpikes(t *testing.T) {
 	if perRow != 16 || !slices.ContainsFunc(r.labels, func(l label) bool { return strings.Contains(l.text, "its row’s 16 GPUs") }) {
 		t.Errorf("a row holds %d GPUs; want 16, and the figure to say so", perRow)
 	}
-	cells := r.pictures[0]
+	cells := chart.(*heatMap).image()
 	for gpu, want := range map[int]float64{0: 400, 1000: 0, 5000: 400, 9000: 500} {
-		if got := cells.ColorIndexAt(cells.Rect.Dx()/2, gpu/perRow); got != shade(newValueScale(f).share(want)) {
+		if got := cells.ColorIndexAt(cells.Rect.Dx()/2, gpu/perRow); got != shade(newValueScale(f).fraction(want)) {
 			t.Errorf("the row of GPU %d has shade %d, want that of %g", gpu, got, want)
 		}
 	}
@@ -63,14 +66,14 @@ func TestMergedRowsKeepOddGPUsAndSpikes(t *testing.T) {
 func TestEachOf1024GPUsHasARowOnA4(t *testing.T) {
 	c, r := record(t, flatFigure(1024, 3, hour, 1), Size{})
 	r.checkLegible(t)
-	if rows := r.pictures[0].Rect.Dy(); rows != 1024 || c.page().height() > 10*inch || !r.says("1,024 GPUs on 256 hosts") || !r.says("node0000") {
+	if rows := c.(*heatMap).image().Rect.Dy(); rows != 1024 || c.page().height() > 10*inch || !r.says("1,024 GPUs on 256 hosts") || !r.says("node0000") {
 		t.Errorf("%d rows on %v, or the hosts are not named", rows, c.page())
 	}
 }
 
 func TestNoRowIsThinnerThanAPixel(t *testing.T) {
-	c, r := record(t, flatFigure(1024, 3, hour, 1), Size{Width: 8, dpi: 100})
-	if rows, pixels := r.pictures[0].Rect.Dy(), c.(*heatMap).cells.height()*100/inch; float64(rows) > pixels {
+	c, _ := record(t, flatFigure(1024, 3, hour, 1), Size{Width: 8, dpi: 100})
+	if rows, pixels := c.(*heatMap).image().Rect.Dy(), c.(*heatMap).cells.height()*100/inch; float64(rows) > pixels {
 		t.Errorf("%d rows in %g pixels", rows, pixels)
 	}
 }

@@ -56,7 +56,7 @@ func (s *sheet) chooseRowNames(height float64) (names []rowName) {
 }
 
 // paintRowNames also brackets each host's rows, in two greys by turns.
-func (c *heatMap) paintRowNames(p painter) {
+func (c *heatMap) paintRowNames(p canvas) {
 	hosts := c.hostGroups()
 	title := counted(len(c.Series), c.noun())
 	if long := title + " on " + counted(len(hosts), "host"); len(hosts) > 1 && c.plain().width(long) < c.cells.height()-c.em {

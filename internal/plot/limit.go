@@ -37,12 +37,12 @@ func (f *Figure) limitKey() []keyItem {
 	if len(limits) == 1 {
 		text += " " + f.limitText(limits[0])
 	}
-	return []keyItem{{text: text, sample: func(p painter, b box) {
+	return []keyItem{{text: text, sample: func(p canvas, b box) {
 		paintLimit(p, b, (b.top+b.bottom)/2)
 	}}}
 }
 
-func paintLimit(p painter, area box, y float64) {
+func paintLimit(p canvas, area box, y float64) {
 	const dash, period = 3.6, 6
 	var dashes []box
 	for x := area.left; x < area.right; x += period {

@@ -28,7 +28,7 @@ func (f *Figure) phaseKey() []keyItem {
 	if !f.hasPhases() {
 		return nil
 	}
-	return []keyItem{{text: "phases", sample: func(p painter, b box) {
+	return []keyItem{{text: "phases", sample: func(p canvas, b box) {
 		p.fill(gridInk, b)
 		p.fill(faintInk, vertical(b.left+b.width()/3, b.top, b.bottom))
 	}}}
@@ -78,7 +78,7 @@ func (s *sheet) newPhaseRuler(a timeAxis) (r phaseRuler) {
 }
 
 // paintRuler draws the ruler at the top of the room below the heading.
-func (s *sheet) paintRuler(p painter, r phaseRuler, left, right float64) {
+func (s *sheet) paintRuler(p canvas, r phaseRuler, left, right float64) {
 	if !s.hasPhases() {
 		return
 	}

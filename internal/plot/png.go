@@ -5,146 +5,122 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"image"
-	"image/color"
-	"image/png"
 	"io"
 	"math"
+	"runtime"
+	"runtime/debug"
 	"slices"
+	"sync"
 
-	"golang.org/x/image/font"
-	"golang.org/x/image/math/fixed"
+	"git.sr.ht/~sbinet/gg"
+	"github.com/klauspost/compress/zlib"
+	"golang.org/x/image/draw"
+	"gonum.org/v1/plot/font"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/vgimg"
 )
 
-// A raster paints straight into a paletted image. gonum's own canvas takes
-// seconds over jagged lines, and its four bytes a pixel are slow to encode.
-type raster struct {
-	img     *image.Paletted
-	scale   float64 // pixels per point
-	palette palette
-	faces   map[style]font.Face
+// A pngCanvas is gonum's, with direct access to its pixels for what it does slowly.
+type pngCanvas struct {
+	*vgimg.Canvas
+	img   *image.RGBA
+	scale float64 // pixels per point
 
-	spine, swept []extent // reused by sweep
+	spine, inked []cover // reused by paintColumns
+}
+
+// pixelStore is most of the reader's memory, so PNGs take turns with it.
+var pixelStore struct {
+	sync.Mutex
+	bytes []byte
 }
 
 func writePNG(w io.Writer, c chart, dpi float64) error {
-	r := &raster{scale: dpi / inch, palette: newPalette(), faces: map[style]font.Face{}}
-	r.img = image.NewPaletted(r.pixels(c.page()), nil)
-	c.paint(r)
-	r.img.Palette = r.palette.colours
-
-	var file bytes.Buffer
-	encoder := png.Encoder{CompressionLevel: png.BestSpeed}
-	if err := encoder.Encode(&file, r.img); err != nil {
-		return err
+	pixelStore.Lock()
+	defer pixelStore.Unlock()
+	p := &pngCanvas{scale: dpi / inch}
+	area := p.pixels(c.page())
+	size := 4 * area.Dx() * area.Dy()
+	if cap(pixelStore.bytes) < size {
+		pixelStore.bytes = nil
+		debug.FreeOSMemory()                               // what reading the logs left behind
+		pixelStore.bytes = make([]byte, size, size+size/8) // the next one may have a longer key
 	}
-	const headerEnd = 33 // the signature and the IHDR chunk
-	_, err := w.Write(slices.Insert(file.Bytes(), headerEnd, resolutionChunk(dpi)...))
-	return err
+	p.img = &image.RGBA{Pix: pixelStore.bytes[:size], Stride: 4 * area.Dx(), Rect: area}
+	// gonum takes only whole numbers for a resolution, so the context does the scaling.
+	context := gg.NewContextForRGBA(p.img)
+	context.SetLineCapButt()
+	context.InvertY()
+	context.Scale(p.scale, p.scale)
+	p.Canvas = vgimg.NewWith(vgimg.UseImageWithContext(p.img, context), vgimg.UseDPI(inch))
+	c.paint(canvas{p, float64(area.Dy()) / p.scale})
+	runtime.GC() // the pixels double the heap's allowance, which garbage would then fill
+	return encodePNG(w, p.img, dpi)
 }
 
-// resolutionChunk makes LaTeX and word processors paste the picture at its
-// size, which image/png has no way to record.
-func resolutionChunk(dpi float64) []byte {
+// SetLineWidth and SetLineDash scale what the context leaves in pixels.
+func (p *pngCanvas) SetLineWidth(width vg.Length) { p.Canvas.SetLineWidth(width * vg.Length(p.scale)) }
+
+func (p *pngCanvas) SetLineDash(dashes []vg.Length, offset vg.Length) {
+	dashes = slices.Clone(dashes)
+	for i := range dashes {
+		dashes[i] *= vg.Length(p.scale)
+	}
+	p.Canvas.SetLineDash(dashes, offset*vg.Length(p.scale))
+}
+
+// FillString shows a box for a character that the font lacks, which gonum would drop.
+func (p *pngCanvas) FillString(face font.Face, at vg.Point, text string) {
+	fillGlyphs(p, face, at, text)
+}
+
+// DrawImage keeps the edges of cells sharp.
+func (p *pngCanvas) DrawImage(r vg.Rectangle, img image.Image) {
+	source, height := image.NewRGBA(img.Bounds()), float64(p.img.Rect.Dy())/p.scale
+	draw.Draw(source, source.Rect, img, image.Point{}, draw.Src)
+	area := box{r.Min.X.Points(), height - r.Max.Y.Points(), r.Max.X.Points(), height - r.Min.Y.Points()}
+	draw.NearestNeighbor.Scale(p.img, p.pixels(area), source, source.Rect, draw.Src, nil)
+}
+
+func (p *pngCanvas) pixel(length float64) int { return int(math.Round(length * p.scale)) }
+
+func (p *pngCanvas) pixels(b box) image.Rectangle {
+	return image.Rect(p.pixel(b.left), p.pixel(b.top), p.pixel(b.right), p.pixel(b.bottom))
+}
+
+func (p *pngCanvas) copyArea(from, to box) {
+	source := p.pixels(from).Inset(-p.pixel(bleed))
+	draw.Draw(p.img, source.Add(image.Pt(p.pixel(to.left-from.left), p.pixel(to.top-from.top))), p.img, source.Min, draw.Src)
+}
+
+// encodePNG stands in for image/png, which cannot record the resolution at
+// which LaTeX and word processors paste a picture, and spends longer on
+// choosing filters than the reader does on drawing.
+func encodePNG(w io.Writer, img *image.RGBA, dpi float64) error {
+	var rows bytes.Buffer
+	packer, _ := zlib.NewWriterLevel(&rows, 2)
+	row := make([]byte, 1+3*img.Rect.Dx()+1) // no filter, red, green and blue, and room for the last alpha
+	for pixels := range slices.Chunk(img.Pix, img.Stride) {
+		for x := range img.Rect.Dx() {
+			*(*[4]byte)(row[1+3*x:]) = [4]byte(pixels[4*x:])
+		}
+		packer.Write(row[:len(row)-1])
+	}
+	packer.Close()
+
+	number := binary.BigEndian.AppendUint32
+	file := []byte("\x89PNG\r\n\x1a\n")
+	chunk := func(name string, data []byte) {
+		start := len(file) + 4
+		file = append(append(number(file, uint32(len(data))), name...), data...)
+		file = number(file, crc32.ChecksumIEEE(file[start:]))
+	}
+	const bits, trueColour, metre = 8, 2, 1
 	perMetre := uint32(math.Round(dpi / 0.0254))
-	chunk := []byte("\x00\x00\x00\x09pHYs")
-	chunk = binary.BigEndian.AppendUint32(chunk, perMetre)
-	chunk = binary.BigEndian.AppendUint32(chunk, perMetre)
-	chunk = append(chunk, 1) // the unit is the metre
-	return binary.BigEndian.AppendUint32(chunk, crc32.ChecksumIEEE(chunk[4:]))
-}
-
-func (r *raster) pixel(length float64) int { return int(math.Round(length * r.scale)) }
-
-// pixels snaps b to whole pixels, so that rules are sharp and equally thick
-// and boxes that touch still do.
-func (r *raster) pixels(b box) image.Rectangle {
-	snap := func(from, to float64) (int, int) {
-		if math.Abs(to-from-hairline) < 1e-6 || math.Abs(to-from-heavyRule) < 1e-6 {
-			return r.pixel(from), r.pixel(from) + max(r.pixel(to-from), 1)
-		}
-		return r.pixel(from), max(r.pixel(to), r.pixel(from)+1)
-	}
-	left, right := snap(b.left, b.right)
-	top, bottom := snap(b.top, b.bottom)
-	return image.Rect(left, top, right, bottom)
-}
-
-func (r *raster) row(area image.Rectangle, y int) []uint8 {
-	return r.img.Pix[r.img.PixOffset(area.Min.X, y):][:area.Dx()]
-}
-
-func (r *raster) fill(ink color.RGBA, boxes ...box) {
-	index := r.palette.index(ink, 0)
-	for _, b := range boxes {
-		area := r.pixels(b).Intersect(r.img.Rect)
-		for y := area.Min.Y; y < area.Max.Y; y++ {
-			row := r.row(area, y)
-			for x := range row {
-				row[x] = index
-			}
-		}
-	}
-}
-
-func (r *raster) picture(b box, img *image.Paletted) {
-	var indexes [256]uint8
-	for i, c := range img.Palette {
-		indexes[i] = r.palette.index(c.(color.RGBA), 0)
-	}
-	area := r.pixels(b)
-	columns := make([]int, area.Dx())
-	for x := range columns {
-		columns[x] = (2*x + 1) * img.Rect.Dx() / (2 * area.Dx())
-	}
-	for y := range area.Dy() {
-		source := img.Pix[(2*y+1)*img.Rect.Dy()/(2*area.Dy())*img.Stride:]
-		row := r.row(area, area.Min.Y+y)
-		for x, column := range columns {
-			row[x] = indexes[source[column]]
-		}
-	}
-}
-
-func (r *raster) repeat(areas []box, draw func()) {
-	draw()
-	first := areas[0]
-	source := r.pixels(first).Inset(-r.pixel(bleed))
-	for _, b := range areas[1:] {
-		shift := image.Pt(r.pixel(b.left-first.left), r.pixel(b.top-first.top))
-		for y := source.Min.Y; y < source.Max.Y; y++ {
-			copy(r.row(source.Add(shift), y+shift.Y), r.row(source, y))
-		}
-	}
-}
-
-func (r *raster) text(l label) {
-	face, ok := r.faces[l.style]
-	if !ok {
-		typeface := l.face()
-		face = typeface.FontFace(r.scale * inch)
-		r.faces[l.style] = face
-	}
-	ink := r.palette.ink(l.ink)
-	origin := image.Pt(r.pixel(l.at.x), r.pixel(l.at.y))
-	along := -l.align * l.width(l.text)
-	for _, char := range l.text {
-		// A character that the font lacks comes back as a box, marked not ok.
-		area, mask, corner, _, _ := face.Glyph(fixed.Point26_6{X: fixed.Int26_6(along * r.scale * 64)}, char)
-		along += l.advance(char)
-		alpha, ok := mask.(*image.Alpha)
-		if !ok {
-			continue
-		}
-		for y := range area.Dy() {
-			for x, cover := range alpha.Pix[alpha.PixOffset(corner.X, corner.Y+y):][:area.Dx()] {
-				at := area.Min.Add(image.Pt(x, y))
-				if l.upwards {
-					at = image.Pt(at.Y, -at.X-1)
-				}
-				if at = at.Add(origin); cover != 0 && at.In(r.img.Rect) {
-					ink.blend(&r.img.Pix[r.img.PixOffset(at.X, at.Y)], float32(cover)/255)
-				}
-			}
-		}
-	}
+	chunk("IHDR", append(number(number(nil, uint32(img.Rect.Dx())), uint32(img.Rect.Dy())), bits, trueColour, 0, 0, 0))
+	chunk("pHYs", append(number(number(nil, perMetre), perMetre), metre))
+	chunk("IDAT", rows.Bytes())
+	chunk("IEND", nil)
+	_, err := w.Write(file)
+	return err
 }

@@ -1,18 +1,19 @@
 package plot
 
 import (
-	"image"
 	"image/color"
+	"math"
 	"slices"
+
+	"gonum.org/v1/plot/vg"
+	vgrecorder "gonum.org/v1/plot/vg/recorder"
 )
 
-// A recorder keeps what a chart paints.
+// A recorder is what a chart has painted.
 type recorder struct {
-	page     box
-	labels   []label
-	ribbons  []ribbon
-	boxes    map[color.RGBA][]box
-	pictures []*image.Paletted
+	page   box
+	labels []label
+	points map[color.Color][]point // the corners of all that was filled or stroked
 }
 
 type failer interface {
@@ -26,16 +27,54 @@ func record(t failer, f *Figure, size Size) (chart, *recorder) {
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
-	r := &recorder{page: c.page(), boxes: map[color.RGBA][]box{}}
-	c.paint(r)
+	var tape vgrecorder.Canvas
+	r := &recorder{page: c.page(), points: map[color.Color][]point{}}
+	c.paint(canvas{&tape, r.page.bottom})
+
+	// Nothing moves a canvas after turning it.
+	type state struct {
+		ink     color.Color
+		origin  vg.Point
+		upwards bool
+	}
+	var now state
+	var saved []state
+	place := func(p vg.Point) point {
+		if now.upwards {
+			p = vg.Point{X: -p.Y, Y: p.X}
+		}
+		return point{(now.origin.X + p.X).Points(), r.page.bottom - (now.origin.Y + p.Y).Points()}
+	}
+	trace := func(path vg.Path) {
+		for _, step := range path {
+			if step.Type != vg.CloseComp {
+				r.points[now.ink] = append(r.points[now.ink], place(step.Pos))
+			}
+		}
+	}
+	for _, action := range tape.Actions {
+		switch a := action.(type) {
+		case *vgrecorder.Push:
+			saved = append(saved, now)
+		case *vgrecorder.Pop:
+			now, saved = saved[len(saved)-1], saved[:len(saved)-1]
+		case *vgrecorder.Translate:
+			now.origin = now.origin.Add(a.Point)
+		case *vgrecorder.Rotate:
+			now.upwards = a.Angle == math.Pi/2
+		case *vgrecorder.SetColor:
+			now.ink = a.Color
+		case *vgrecorder.Fill:
+			trace(a.Path)
+		case *vgrecorder.Stroke:
+			trace(a.Path)
+		case *vgrecorder.FillString:
+			st := style{size: a.Size.Points(), bold: a.Font.Weight != 0}
+			r.labels = append(r.labels, label{style: st, text: a.String, at: place(a.Point), upwards: now.upwards})
+		}
+	}
 	return c, r
 }
-
-func (r *recorder) fill(ink color.RGBA, boxes ...box)  { r.boxes[ink] = append(r.boxes[ink], boxes...) }
-func (r *recorder) ribbon(b ribbon)                    { r.ribbons = append(r.ribbons, b) }
-func (r *recorder) text(l label)                       { r.labels = append(r.labels, l) }
-func (r *recorder) picture(_ box, img *image.Paletted) { r.pictures = append(r.pictures, img) }
-func (r *recorder) repeat(_ []box, draw func())        { draw() }
 
 func (r *recorder) says(text string) bool {
 	return slices.ContainsFunc(r.labels, func(l label) bool { return l.text == text })
@@ -44,17 +83,23 @@ func (r *recorder) says(text string) bool {
 // bounds runs from the top of the capitals to the foot of the descenders.
 func (l label) bounds() box {
 	length, above, below := l.width(l.text), capHeight*l.size, 0.2*l.size
-	before, after := l.align*length, (1-l.align)*length
 	if l.upwards {
-		return box{l.at.x - above, l.at.y - after, l.at.x + below, l.at.y + before}
+		return box{l.at.x - above, l.at.y - length, l.at.x + below, l.at.y}
 	}
-	return box{l.at.x - before, l.at.y - above, l.at.x + after, l.at.y + below}
+	return box{l.at.x, l.at.y - above, l.at.x + length, l.at.y + below}
 }
 
 // checkLegible fails on text that is tiny, clipped or on top of other text.
 func (r *recorder) checkLegible(t failer) {
 	t.Helper()
-	labels := slices.DeleteFunc(slices.Clone(r.labels), func(l label) bool { return l.text == "" })
+	for _, points := range r.points {
+		for _, p := range points {
+			if !(0 <= p.x && p.x <= r.page.right && 0 <= p.y && p.y <= r.page.bottom) {
+				t.Fatalf("%v is off the page", p)
+			}
+		}
+	}
+	labels := r.labels
 	bounds := make([]box, len(labels))
 	for i, l := range labels {
 		a := l.bounds()

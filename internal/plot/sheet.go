@@ -18,7 +18,7 @@ type sheet struct {
 // A keyItem explains one kind of mark.
 type keyItem struct {
 	text   string
-	sample func(painter, box)
+	sample func(canvas, box)
 	area   box // of the sample
 }
 
@@ -78,7 +78,7 @@ func (s *sheet) addKey(items []keyItem) {
 	s.top += (leading + 0.5) * s.em
 }
 
-func (s *sheet) paintHeading(p painter) {
+func (s *sheet) paintHeading(p canvas) {
 	if s.Simulated {
 		p.fill(warningInk, s.badge)
 	}
@@ -94,7 +94,7 @@ func (s *sheet) paintHeading(p painter) {
 func (s *sheet) sideTitleWidth() float64 { return 1.6 * s.em }
 
 // paintSideTitle names a vertical axis. The unit is the last thing to be cut.
-func (s *sheet) paintSideTitle(p painter, name, unit string, top, bottom float64) {
+func (s *sheet) paintSideTitle(p canvas, name, unit string, top, bottom float64) {
 	st, room := s.plain(), bottom-top
 	name, unit = clean(name), clean(unit)
 	text := st.shorten(name, room)
@@ -108,12 +108,12 @@ func (s *sheet) paintSideTitle(p painter, name, unit string, top, bottom float64
 	p.text(label{style: st, text: text, at: point{s.margin + 0.85*s.em, (top + bottom) / 2}, align: alignCentre, upwards: true})
 }
 
-func lineSample(r ribbon) func(painter, box) {
-	return func(p painter, b box) {
+func lineSample(r ribbon) func(canvas, box) {
+	return func(p canvas, b box) {
 		y := (b.top + b.bottom) / 2
 		r.runs = [][]rib{{{b.left + r.pen/2, y, y}, {b.right - r.pen/2, y, y}}}
 		p.ribbon(r)
 	}
 }
 
-func envelopeSample(p painter, b box) { p.fill(envelopeInk, b) }
+func envelopeSample(p canvas, b box) { p.fill(envelopeInk, b) }

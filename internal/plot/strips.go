@@ -96,7 +96,7 @@ func arrangeStrips(s *sheet, rows int) (*strips, bool) {
 	return c, true
 }
 
-func (c *strips) paint(p painter) {
+func (c *strips) paint(p canvas) {
 	ruler := c.newPhaseRuler(c.times)
 	traces := make([]trace, len(c.Series))
 	var withData []box
@@ -134,7 +134,7 @@ func (c *strips) paint(p painter) {
 	c.paintTimeTitle(p, c.panels[0].left, c.width-c.margin)
 }
 
-func (c *strips) paintBackdrop(p painter, area box, ruler phaseRuler, traces []trace) {
+func (c *strips) paintBackdrop(p canvas, area box, ruler phaseRuler, traces []trace) {
 	c.paintGrid(p, area, c.valueTicks)
 	if len(traces) > 1 {
 		others := c.greyLine()
@@ -146,14 +146,14 @@ func (c *strips) paintBackdrop(p painter, area box, ruler phaseRuler, traces []t
 	p.fill(phaseInk, verticals(area, ruler.lines)...)
 }
 
-func (s *sheet) paintNoData(p painter, area box) {
+func (s *sheet) paintNoData(p canvas, area box) {
 	at := point{(area.left + area.right) / 2, (area.top + area.bottom + capHeight*s.em) / 2}
 	p.text(label{style: s.faint(), text: "no data", at: at, align: alignCentre})
 }
 
 // paintName writes the label above a panel and, where they differ between
 // series and there is room, its limit and host.
-func (c *strips) paintName(p painter, area box, s Series) {
+func (c *strips) paintName(p canvas, area box, s Series) {
 	bold := style{c.em, true, textInk}
 	left, right, baseline := area.left, area.right, area.top-0.35*c.em
 	name := bold.shorten(clean(s.Label), area.width())

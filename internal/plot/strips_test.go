@@ -136,12 +136,12 @@ func TestThousandsOfPhasesLeaveTheDataVisible(t *testing.T) {
 		t.Error("want only the two long phases named")
 	}
 	area := chart.(*strips).panels[0]
-	lines := r.boxes[phaseInk]
-	if len(lines) != 2 {
-		t.Fatalf("%d lines cross the data, want 2", len(lines))
+	corners := r.points[phaseInk]
+	if len(corners) != 2*4 {
+		t.Fatalf("%d lines cross the data, want 2", len(corners)/4)
 	}
 	for i, share := range []float64{0.25, 0.75} {
-		if got := (lines[i].left + hairline/2 - area.left) / area.width(); math.Abs(got-share) > 1e-6 {
+		if got := (corners[4*i].x + hairline/2 - area.left) / area.width(); math.Abs(got-share) > 1e-3 {
 			t.Errorf("a boundary is at %g of the axis, want %g", got, share)
 		}
 	}

@@ -5,30 +5,15 @@ import (
 	"strings"
 	"sync"
 
-	"codeberg.org/go-fonts/liberation/liberationsansbold"
-	"codeberg.org/go-fonts/liberation/liberationsansregular"
-	"golang.org/x/image/font/opentype"
+	xfont "golang.org/x/image/font"
+	"golang.org/x/image/font/sfnt"
+	"golang.org/x/image/math/fixed"
+	_ "gonum.org/v1/plot" // loads the fonts
 	"gonum.org/v1/plot/font"
+	"gonum.org/v1/plot/vg"
 
 	"gputrack/internal/safetext"
 )
-
-// Liberation Sans has the widths of Arial and Helvetica, so an SVG keeps its
-// layout with whichever of them the viewer has.
-var (
-	regularFace = lazyFace("LiberationSans", liberationsansregular.TTF)
-	boldFace    = lazyFace("LiberationSansBold", liberationsansbold.TTF)
-)
-
-func lazyFace(name font.Typeface, ttf []byte) func() font.Face {
-	return sync.OnceValue(func() font.Face {
-		parsed, err := opentype.Parse(ttf)
-		if err != nil {
-			panic(err) // the font is compiled in
-		}
-		return font.Face{Font: font.Font{Typeface: name}, Face: parsed}
-	})
-}
 
 type style struct {
 	size float64
@@ -53,22 +38,62 @@ const (
 	leading   = 1.25
 )
 
+// face is Liberation Sans, which has the widths of Arial and Helvetica: an SVG
+// keeps its layout with whichever of them the viewer has.
 func (s style) face() font.Face {
-	face := regularFace()
+	f := font.Font{Typeface: "Liberation", Variant: "Sans"}
 	if s.bold {
-		face = boldFace()
+		f.Weight = xfont.WeightBold
 	}
-	face.Font.Size = font.Length(s.size)
-	return face
+	return font.DefaultCache.Lookup(f, font.Length(s.size))
 }
 
+const fontUnits = 2048 // to the type size
+
+var glyphBuffers = sync.Pool{New: func() any { return new(sfnt.Buffer) }}
+
+func (s style) advance(r rune) float64 { return advance(s.face(), r).Points() }
+
 // advance is the room that r takes in every format.
-func (s style) advance(r rune) float64 {
-	face := s.face()
-	if glyph, _ := face.Face.GlyphIndex(nil, r); glyph == 0 {
-		return s.size // an SVG's viewer will find it in another font
+func advance(face font.Face, r rune) vg.Length {
+	buffer := glyphBuffers.Get().(*sfnt.Buffer)
+	defer glyphBuffers.Put(buffer)
+	glyph, _ := face.Face.GlyphIndex(buffer, r)
+	if glyph == 0 {
+		return face.Font.Size // an SVG's viewer will find it in another font
 	}
-	return face.Width(string(r)).Points()
+	units, _ := face.Face.GlyphAdvance(buffer, glyph, fontUnits, xfont.HintingNone)
+	return face.Font.Size * vg.Length(units) / fontUnits
+}
+
+// fillGlyphs draws a text as outlines, from origin on its baseline.
+func fillGlyphs(c vg.Canvas, face font.Face, origin vg.Point, text string) {
+	buffer := glyphBuffers.Get().(*sfnt.Buffer)
+	defer glyphBuffers.Put(buffer)
+	var path vg.Path
+	at := func(p fixed.Point26_6) vg.Point {
+		return origin.Add(vg.Point{X: vg.Length(p.X), Y: vg.Length(-p.Y)}.Scale(face.Font.Size / fontUnits))
+	}
+	for _, r := range text {
+		// The font is compiled in, and has a box for the characters it lacks.
+		glyph, _ := face.Face.GlyphIndex(buffer, r)
+		segments, _ := face.Face.LoadGlyph(buffer, glyph, fontUnits, nil)
+		for _, s := range segments {
+			switch s.Op {
+			case sfnt.SegmentOpMoveTo:
+				path.Move(at(s.Args[0]))
+			case sfnt.SegmentOpLineTo:
+				path.Line(at(s.Args[0]))
+			case sfnt.SegmentOpQuadTo: // TrueType's only curve; a PDF's are cubic
+				start, pull, end := path[len(path)-1].Pos, at(s.Args[0]).Scale(2.0/3), at(s.Args[1])
+				path.CubeTo(start.Scale(1.0/3).Add(pull), end.Scale(1.0/3).Add(pull), end)
+			}
+		}
+		if len(path) > 0 {
+			c.Fill(path)
+		}
+		path, origin.X = path[:0], origin.X+advance(face, r)
+	}
 }
 
 func (s style) width(text string) (w float64) {

@@ -186,7 +186,7 @@ func (s *sheet) narrowestPanel() float64 { return 7 * s.em }
 func (s *sheet) timeAxisHeight() float64 { return tickRoom + 3.6*s.em + s.margin }
 
 // paintTimeTicks marks the bottom edge of area.
-func (s *sheet) paintTimeTicks(p painter, area box, a timeAxis, labelled bool) {
+func (s *sheet) paintTimeTicks(p canvas, area box, a timeAxis, labelled bool) {
 	var marks []box
 	length := tickLength
 	if !labelled {
@@ -205,7 +205,7 @@ func (s *sheet) paintTimeTicks(p painter, area box, a timeAxis, labelled bool) {
 	p.fill(faintInk, marks...)
 }
 
-func (s *sheet) paintTimeTitle(p painter, left, right float64) {
+func (s *sheet) paintTimeTitle(p canvas, left, right float64) {
 	text := "Time"
 	if zone := clean(s.ZoneName); zone != "" {
 		text += " (" + zone + ")"

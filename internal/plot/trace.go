@@ -104,7 +104,7 @@ func (s *sheet) greyLine() ribbon { return ribbon{pen: 0.5, ink: othersInk} }
 
 // paintTrace draws the mean over its envelope. A run too short to be seen as a
 // line gets a dot, and so does every knot if dotted.
-func (s *sheet) paintTrace(p painter, area box, t trace, dotted bool) {
+func (s *sheet) paintTrace(p canvas, area box, t trace, dotted bool) {
 	// The pen keeps a spike as wide at its tip as at its foot.
 	envelope := ribbon{pen: 0.7, ink: envelopeInk}
 	envelope.runs = t.ribs(area, s.values, func(s summary) (float64, float64) { return s.min, s.max })

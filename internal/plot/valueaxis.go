@@ -35,10 +35,10 @@ func (f *Figure) shows(p Point) bool { return p.To >= f.Start && p.From <= f.End
 
 func (s Series) hasLimit() bool { return s.Limit > 0 && s.Limit < largestValue }
 
-func (v valueScale) share(value float64) float64 { return (value - v.low) / (v.high - v.low) }
+func (v valueScale) fraction(value float64) float64 { return (value - v.low) / (v.high - v.low) }
 
 func (v valueScale) y(area box, value float64) float64 {
-	return area.bottom - v.share(value)*area.height()
+	return area.bottom - v.fraction(value)*area.height()
 }
 
 // ticks returns round values at least spacing apart on an axis of this length.
@@ -64,7 +64,7 @@ func (v valueScale) ticks(length, spacing float64) (ticks []float64) {
 		end = v.low
 	}
 	power = math.Pow(10, math.Floor(math.Log10(math.Abs(end))))
-	if end = math.Trunc(end/power) * power; math.Abs(v.share(end)-v.share(0))*length < spacing/2 {
+	if end = math.Trunc(end/power) * power; math.Abs(v.fraction(end)-v.fraction(0))*length < spacing/2 {
 		return []float64{0}
 	}
 	return []float64{0, end}
@@ -99,7 +99,7 @@ const (
 )
 
 // paintGrid draws a panel's rules and its two axis lines.
-func (s *sheet) paintGrid(p painter, area box, ticks []float64) {
+func (s *sheet) paintGrid(p canvas, area box, ticks []float64) {
 	var rules []box
 	for _, v := range ticks {
 		rules = append(rules, horizontal(area.left, area.right, s.values.y(area, v)))
@@ -109,7 +109,7 @@ func (s *sheet) paintGrid(p painter, area box, ticks []float64) {
 }
 
 // paintValueTicks marks the left edge of area.
-func (s *sheet) paintValueTicks(p painter, area box, ticks []float64, labelled bool) {
+func (s *sheet) paintValueTicks(p canvas, area box, ticks []float64, labelled bool) {
 	var marks []box
 	for _, v := range ticks {
 		y := s.values.y(area, v)

@@ -79,7 +79,7 @@ func validStretch(from, to int64) bool {
 // A chart is a figure whose parts have all found their place.
 type chart interface {
 	page() box
-	paint(painter)
+	paint(canvas)
 }
 
 const (
