@@ -35,7 +35,7 @@ func TestTimeTicks(t *testing.T) {
 		}
 		f := &Figure{Start: start.UnixMicro(), End: start.UnixMicro() + c.length, Zone: zone}
 		var got []string
-		for _, tick := range newSheet(f, Size{Width: pageWidth}, 8).newTimeAxis(220).ticks {
+		for _, tick := range newSheet(Heading{}, Size{Width: pageWidth}, 8).showing(f).newTimeAxis(220).ticks {
 			got = append(got, strings.TrimSuffix(tick.lines[0]+"/"+tick.lines[1], "/"))
 		}
 		if got := strings.Join(got, ", "); got != c.want {
@@ -51,8 +51,8 @@ func TestValueTicks(t *testing.T) {
 		length       float64
 		want         []string
 	}{
-		{117, 81559, "MiB", 30, []string{"0", "40,000", "80,000"}},
-		{117, 81559, "MiB", 12, []string{"0", "80,000"}},
+		{117, 81559, "MiB", 30, []string{"0", "40", "80"}},
+		{117, 81559, "MiB", 12, []string{"0", "80"}},
 		{117, 0, "MiB", 50, []string{"0", "25", "50", "75", "100"}},
 		{0.3, 0, "W", 40, []string{"0", "0.1", "0.2", "0.3"}},
 		{0, 0, "W", 25, []string{"0", "0.5", "1"}},
@@ -63,7 +63,7 @@ func TestValueTicks(t *testing.T) {
 		f.Series[0].Limit, f.Unit = c.limit, c.unit
 		var got []string
 		for _, v := range newValueScale(f).ticks(c.length, 10) {
-			got = append(got, formatNumber(v))
+			got = append(got, newValueScale(f).format(v))
 		}
 		if !slices.Equal(got, c.want) {
 			t.Errorf("%+v: got %v", c, got)

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
 )
 
 // All geometry is in points, from the top left corner of the page.
@@ -23,6 +24,11 @@ func (p canvas) at(x, y float64) vg.Point {
 
 func (p canvas) rectangle(b box) vg.Rectangle {
 	return vg.Rectangle{Min: p.at(b.left, b.bottom), Max: p.at(b.right, b.top)}
+}
+
+// within gives a part of the page to gonum's own drawing.
+func (p canvas) within(b box) *draw.Canvas {
+	return &draw.Canvas{Canvas: p.Canvas, Rectangle: p.rectangle(b)}
 }
 
 func (p canvas) fill(ink color.RGBA, boxes ...box) {
@@ -62,10 +68,10 @@ func (p canvas) picture(area box, img *image.Paletted) {
 	p.DrawImage(p.rectangle(area), img)
 }
 
-// repeat shows what draw paints in each of the areas, which are blank and
-// alike. draw paints the first, and strays no farther than bleed.
-func (p canvas) repeat(areas []box, draw func()) {
-	draw()
+// repeat shows one backdrop in each of the areas, which are blank and
+// alike. paint draws the first, and strays no farther than bleed.
+func (p canvas) repeat(areas []box, paint func()) {
+	paint()
 	for _, b := range areas[1:] {
 		if pixels, ok := p.Canvas.(*pngCanvas); ok {
 			pixels.copyArea(areas[0], b)
@@ -73,7 +79,7 @@ func (p canvas) repeat(areas []box, draw func()) {
 		}
 		p.Push()
 		p.Translate(p.at(b.left, b.top).Sub(p.at(areas[0].left, areas[0].top)))
-		draw()
+		paint()
 		p.Pop()
 	}
 }
@@ -116,6 +122,8 @@ var (
 	othersInk   = color.RGBA{188, 188, 188, 255}
 	lineInk     = color.RGBA{8, 64, 129, 255}
 	envelopeInk = color.RGBA{116, 173, 222, 255}
+	paleInk     = color.RGBA{216, 231, 246, 255}
+	markInk     = color.RGBA{250, 216, 190, 255}
 	warningInk  = color.RGBA{196, 72, 0, 255}
 	phaseInk    = color.RGBA{140, 140, 140, 255}
 )

@@ -71,25 +71,7 @@ func (g heatGrid) distance(cells []summary) (squares float64) {
 	return squares
 }
 
-// spread shares the points out over columns that divide the window equally.
-func (f *Figure) spread(points []Point, columns []summary) {
-	clear(columns)
-	a := timeAxis{start: f.Start, end: f.End, width: float64(len(columns))}
-	for i, p := range points {
-		if !f.shows(p) {
-			continue
-		}
-		from, to := reach(points, i)
-		left, right := a.x(from), a.x(to)
-		first := min(int(left), len(columns)-1)
-		for c := first; c == first || float64(c) < right; c++ {
-			const instant = 1e-9 // the weight of a lone reading
-			columns[c].add(p.Min, p.Mean, p.Max, max(min(right, float64(c+1))-max(left, float64(c)), instant))
-		}
-	}
-}
-
-func (s *sheet) heatImage(g heatGrid) *image.Paletted {
+func (s timeSheet) heatImage(g heatGrid) *image.Paletted {
 	img := image.NewPaletted(image.Rect(0, 0, len(g.fleet), len(g.rows)), heatPalette())
 	cells := make([]summary, len(g.fleet))
 	for y, row := range g.rows {
@@ -101,21 +83,6 @@ func (s *sheet) heatImage(g heatGrid) *image.Paletted {
 		}
 	}
 	return img
-}
-
-// fleetTrace has a knot in the middle of each column with data.
-func (g heatGrid) fleetTrace(width float64) (t trace) {
-	step := width / float64(len(g.fleet))
-	for c, s := range g.fleet {
-		if s.empty() {
-			continue
-		}
-		if c == 0 || g.fleet[c-1].empty() {
-			t = append(t, nil)
-		}
-		t[len(t)-1] = append(t[len(t)-1], knot{(float64(c) + 0.5) * step, s})
-	}
-	return t
 }
 
 const shades = 128

@@ -15,7 +15,7 @@ const (
 // A heatMap shows means by time and series. The two panels beside it keep the
 // extremes: the upper one tells when a spike was, the right one where.
 type heatMap struct {
-	*sheet
+	timeSheet
 	cells, fleet, side, bar box
 	perRow                  int // series in a row of cells
 	names                   []rowName
@@ -23,14 +23,14 @@ type heatMap struct {
 	times                   timeAxis
 }
 
-func placeHeatMap(s *sheet) (chart, bool) {
+func placeHeatMap(s timeSheet) (chart, bool) {
 	s.addKey(slices.Concat([]keyItem{
 		{text: "mean", sample: lineSample(s.boldLine())},
-		{text: "min–max", sample: envelopeSample},
+		{text: s.rangeName(), sample: areaSample(envelopeInk)},
 		{text: "no data", sample: func(p canvas, b box) { p.fill(faintInk, b.outline()...) }},
 	}, s.limitKey(), s.phaseKey()))
 
-	c := &heatMap{sheet: s}
+	c := &heatMap{timeSheet: s}
 	n := len(s.Series)
 	// The note depends on the rows and the rows on its height, so it gets the
 	// room of its longest form.
@@ -56,7 +56,7 @@ func placeHeatMap(s *sheet) (chart, bool) {
 	c.perRow = ceilDiv(n, int((bottom-top-fleetHeight-between)/max(thinnestRow, s.pixel)))
 	c.valueTicks = s.values.ticks(fleetHeight, 1.5*s.em)
 
-	numbers := widestNumber(s.plain(), c.valueTicks)
+	numbers := s.widestNumber(c.valueTicks)
 	c.names = s.chooseRowNames(bottom - top - fleetHeight - between)
 	names := 0.0
 	for _, name := range c.names {
@@ -86,7 +86,7 @@ func (c *heatMap) note() string {
 	if c.perRow > 1 {
 		cell = fmt.Sprintf("the most unusual of its row’s %s", counted(c.perRow, noun))
 	}
-	return fmt.Sprintf("A cell is the mean of %s. Peaks are kept above (all %ss) and on the right (by row).", cell, noun)
+	return fmt.Sprintf("A cell is the mean of %s. Peaks are kept above (all %s) and on the right (by row).", cell, plural(noun))
 }
 
 // y is where the series with this index starts.
@@ -106,9 +106,9 @@ func (c *heatMap) paint(p canvas) {
 	p.picture(c.cells, c.heatImage(grid))
 	c.paintColourBar(p)
 	c.paintTimeTicks(p, c.cells, c.times, true)
-	c.paintTimeTitle(p, c.cells.left, c.cells.right)
+	c.paintTimeTitle(p, c.times, c.cells.left, c.cells.right)
 	c.paintRowNames(p)
-	c.paintFleet(p, grid.fleetTrace(c.fleet.width()))
+	c.paintFleet(p, columnTrace(grid.fleet, c.fleet.width()))
 	c.paintSide(p, grid.rows)
 	c.paintHeading(p)
 }
@@ -118,7 +118,7 @@ func (c *heatMap) paintFleet(p canvas, t trace) {
 	c.paintRuler(p, ruler, c.fleet.left, c.fleet.right)
 	c.paintValueTicks(p, c.fleet, c.valueTicks, true)
 	c.paintTimeTicks(p, c.fleet, c.times, false)
-	c.paintSideTitle(p, c.Quantity, c.Unit, c.fleet.top-0.6*c.em, c.fleet.bottom+0.6*c.em)
+	c.paintSideTitle(p, c.Quantity, c.values.unit, c.fleet.top-0.6*c.em, c.fleet.bottom+0.6*c.em)
 	if len(t) == 0 {
 		c.paintGrid(p, c.fleet, nil)
 		c.paintNoData(p, c.fleet)
@@ -127,13 +127,7 @@ func (c *heatMap) paintFleet(p canvas, t trace) {
 	c.paintGrid(p, c.fleet, c.valueTicks)
 	c.paintTrace(p, c.fleet, t, false)
 	p.fill(phaseInk, verticals(c.fleet, ruler.lines)...)
-	previous := math.Inf(1)
-	for _, limit := range c.limits() {
-		if y := c.values.y(c.fleet, limit); previous-y > hairline {
-			paintLimit(p, c.fleet, y)
-			previous = y
-		}
-	}
+	c.paintLimits(p, c.fleet)
 }
 
 func (c *heatMap) paintColourBar(p canvas) {
@@ -142,10 +136,10 @@ func (c *heatMap) paintColourBar(p canvas) {
 	for _, v := range c.valueTicks {
 		y := c.values.y(c.bar, v)
 		p.fill(faintInk, horizontal(c.bar.right, c.bar.right+tickLength, y))
-		p.text(label{style: c.plain(), text: formatNumber(v), at: point{right, y + capHeight*c.em/2}})
+		p.text(label{style: c.plain(), text: c.values.format(v), at: point{right, y + capHeight*c.em/2}})
 	}
-	at := point{right + widestNumber(c.plain(), c.valueTicks) + 1.3*c.em, (c.bar.top + c.bar.bottom) / 2}
-	p.text(label{style: c.plain(), text: c.plain().shorten(clean(c.Unit), c.bar.height()), at: at, align: alignCentre, upwards: true})
+	at := point{right + c.widestNumber(c.valueTicks) + 1.3*c.em, (c.bar.top + c.bar.bottom) / 2}
+	p.text(label{style: c.plain(), text: c.plain().shorten(clean(c.values.unit), c.bar.height()), at: at, align: alignCentre, upwards: true})
 }
 
 // paintSide draws each row's range and mean over the whole window.
@@ -166,12 +160,12 @@ func (c *heatMap) paintSide(p canvas, rows []heatRow) {
 	// There is room for zero and one more number.
 	axis := timeAxis{width: c.side.width()}
 	for _, v := range []float64{slices.Min(c.valueTicks), slices.Max(c.valueTicks)} {
-		axis.ticks = append(axis.ticks, timeTick{x(v) - c.side.left, [2]string{formatNumber(v)}})
+		axis.ticks = append(axis.ticks, timeTick{x(v) - c.side.left, [2]string{c.values.format(v)}})
 	}
 	if !c.labelsApart(axis, 0, 0.3*c.em) {
 		axis.ticks = axis.ticks[1:]
 	}
 	c.paintTimeTicks(p, c.side, axis, true)
 	at := point{(c.side.left + c.side.right) / 2, c.height - c.margin - 0.2*c.em}
-	p.text(label{style: c.plain(), text: c.plain().shorten(clean(c.Unit), c.side.width()), at: at, align: alignCentre})
+	p.text(label{style: c.plain(), text: c.plain().shorten(clean(c.values.unit), c.side.width()), at: at, align: alignCentre})
 }

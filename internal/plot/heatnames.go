@@ -24,7 +24,7 @@ func (f *Figure) hostGroups() (groups []group) {
 
 // chooseRowNames names every series if a heat map of this height has the room,
 // and otherwise as many hosts as fit, or series if there is only one host.
-func (s *sheet) chooseRowNames(height float64) (names []rowName) {
+func (s timeSheet) chooseRowNames(height float64) (names []rowName) {
 	rowHeight, spacing := height/float64(len(s.Series)), 1.1*s.em
 	groups := s.hostGroups()
 	severalHosts := len(groups) > 1

@@ -1,9 +1,13 @@
 package plot
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
+
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
 )
 
 // limits returns the different limits that are known, lowest first.
@@ -17,36 +21,44 @@ func (f *Figure) limits() (limits []float64) {
 	return slices.Compact(limits)
 }
 
-func (f *Figure) limitText(limit float64) string {
-	if limit >= 1 {
-		limit = math.Round(limit*100) / 100
-	}
-	return strings.TrimSpace(formatNumber(limit) + " " + clean(f.Unit))
+func (s timeSheet) limitText(limit float64) string {
+	return strings.TrimSpace(s.values.rounded(limit) + " " + clean(s.values.unit))
 }
 
-// limitKey names the limit, with its value if there is only one.
-func (f *Figure) limitKey() []keyItem {
-	limits := f.limits()
-	if len(limits) == 0 {
+// limitCaption names the limit, with its value if there is only one.
+func (s timeSheet) limitCaption() string {
+	switch limits, name := s.limits(), cmp.Or(s.LimitName, "limit"); len(limits) {
+	case 0:
+		return ""
+	case 1:
+		return name + " " + s.limitText(limits[0])
+	default:
+		return name
+	}
+}
+
+func (s timeSheet) limitKey() []keyItem {
+	if len(s.limits()) == 0 {
 		return nil
 	}
-	text := f.LimitName
-	if text == "" {
-		text = "limit"
-	}
-	if len(limits) == 1 {
-		text += " " + f.limitText(limits[0])
-	}
-	return []keyItem{{text: text, sample: func(p canvas, b box) {
-		paintLimit(p, b, (b.top+b.bottom)/2)
-	}}}
+	return []keyItem{{text: s.limitCaption(), sample: limitSample}}
 }
 
-func paintLimit(p canvas, area box, y float64) {
-	const dash, period = 3.6, 6
-	var dashes []box
-	for x := area.left; x < area.right; x += period {
-		dashes = append(dashes, box{x, y - heavyRule/2, min(x+dash, area.right), y + heavyRule/2})
+func limitSample(p canvas, b box) { paintLimit(p, b, (b.top+b.bottom)/2) }
+
+// paintLimits draws those that can be told apart.
+func (s timeSheet) paintLimits(p canvas, area box) {
+	previous := math.Inf(1)
+	for _, limit := range s.limits() {
+		if y := s.values.y(area, limit); previous-y > hairline {
+			paintLimit(p, area, y)
+			previous = y
+		}
 	}
-	p.fill(warningInk, dashes...)
+}
+
+var limitLine = draw.LineStyle{Color: warningInk, Width: heavyRule, Dashes: []vg.Length{3.6, 2.4}}
+
+func paintLimit(p canvas, area box, y float64) {
+	p.within(area).StrokeLines(limitLine, []vg.Point{p.at(area.left, y), p.at(area.right, y)})
 }

@@ -35,17 +35,17 @@ func (f *Figure) phaseKey() []keyItem {
 }
 
 // rulerHeight includes the space under the ruler.
-func (s *sheet) rulerHeight() float64 {
+func (s timeSheet) rulerHeight() float64 {
 	if !s.hasPhases() {
 		return 0
 	}
 	return 1.6 * s.em
 }
 
-func (s *sheet) newPhaseRuler(a timeAxis) (r phaseRuler) {
+func (s timeSheet) newPhaseRuler(a timeAxis) (r phaseRuler) {
 	const closestMarks, padding = 2 * hairline, 2
 	var besideLong []float64
-	previous, st := 0.0, style{max(s.em-1, smallestType), false, textInk}
+	previous, st := 0.0, style{min(s.em, 7), false, textInk}
 	for i, phase := range s.Phases {
 		if phase.Start > s.End || s.phaseEnd(i) < s.Start {
 			continue
@@ -78,7 +78,7 @@ func (s *sheet) newPhaseRuler(a timeAxis) (r phaseRuler) {
 }
 
 // paintRuler draws the ruler at the top of the room below the heading.
-func (s *sheet) paintRuler(p canvas, r phaseRuler, left, right float64) {
+func (s timeSheet) paintRuler(p canvas, r phaseRuler, left, right float64) {
 	if !s.hasPhases() {
 		return
 	}

@@ -21,7 +21,7 @@ type failer interface {
 	Fatalf(string, ...any)
 }
 
-func record(t failer, f *Figure, size Size) (chart, *recorder) {
+func record(t failer, f Drawing, size Size) (chart, *recorder) {
 	t.Helper()
 	c, err := layOut(f, size)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
 )
 
 // A ribbon is the area between two lines that run from left to right, with its
@@ -32,10 +33,7 @@ func (p canvas) ribbon(r ribbon) {
 			p.Fill(path)
 		}
 		if run[len(run)-1].x-run[0].x < r.pen {
-			var dot vg.Path
-			dot.Move(p.at(run[0].x+r.pen/2, run[0].top))
-			dot.Arc(path[0].Pos, vg.Length(r.pen/2), 0, 2*math.Pi)
-			p.Fill(dot)
+			draw.CircleGlyph{}.DrawGlyph(p.within(box{}), draw.GlyphStyle{Radius: vg.Length(r.pen / 2)}, path[0].Pos)
 		}
 		p.Stroke(path)
 	}

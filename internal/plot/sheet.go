@@ -1,19 +1,28 @@
 package plot
 
-// A sheet is the page of a figure: what strips and heat maps have in common.
+import "image/color"
+
+// A sheet is the page of a figure: what all kinds have in common.
 type sheet struct {
-	*Figure
 	width, height float64 // height is zero until chosen, if the user left it open
 	em            float64 // the size of ordinary text
 	margin        float64
 	pixel         float64 // zero unless the user fixed it
-	values        valueScale
 
 	labels []label
 	badge  box // behind the word for simulated data
 	key    []keyItem
 	top    float64 // where the room below the heading starts
 }
+
+// A timeSheet is a sheet, or one panel of it, with a Figure on it.
+type timeSheet struct {
+	*sheet
+	*Figure
+	values valueScale
+}
+
+func (s *sheet) showing(f *Figure) timeSheet { return timeSheet{s, f, newValueScale(f)} }
 
 // A keyItem explains one kind of mark.
 type keyItem struct {
@@ -22,9 +31,9 @@ type keyItem struct {
 	area   box // of the sample
 }
 
-func newSheet(f *Figure, size Size, em float64) *sheet {
+func newSheet(h Heading, size Size, em float64) *sheet {
 	width := size.Width * inch
-	s := &sheet{Figure: f, width: width, height: size.Height * inch, em: em, margin: 0.7 * em, values: newValueScale(f)}
+	s := &sheet{width: width, height: size.Height * inch, em: em, margin: 0.7 * em}
 	if size.dpi != 0 {
 		s.pixel = inch / size.dpi
 	}
@@ -32,7 +41,10 @@ func newSheet(f *Figure, size Size, em float64) *sheet {
 	room := width - 2*s.margin
 
 	title, titleRoom := style{1.3 * em, true, textInk}, room
-	if f.Simulated {
+	if h.Bare {
+		h.Title, h.Subtitle = "", ""
+	}
+	if h.Simulated {
 		const words = "SIMULATED DATA"
 		st := style{em, true, white}
 		s.badge = box{width - s.margin - st.width(words) - em, s.top, width - s.margin, s.top + 1.55*em}
@@ -40,14 +52,15 @@ func newSheet(f *Figure, size Size, em float64) *sheet {
 		s.labels = append(s.labels, label{style: st, text: words, at: at, align: alignCentre})
 		titleRoom -= s.badge.width() + em
 	}
-	s.addParagraph(title, f.Title, titleRoom, 3)
+	s.addParagraph(title, h.Title, titleRoom, 3)
 	s.top = max(s.top, s.badge.bottom)
-	s.addParagraph(s.faint(), f.Subtitle, room, 3)
+	s.addParagraph(s.faint(), h.Subtitle, room, 3)
 	return s
 }
 
 func (s *sheet) page() box    { return box{0, 0, s.width, s.height} }
 func (s *sheet) plain() style { return style{s.em, false, textInk} }
+func (s *sheet) bold() style  { return style{s.em, true, textInk} }
 func (s *sheet) faint() style { return style{s.em, false, faintInk} }
 
 func (s *sheet) addParagraph(st style, text string, room float64, mostLines int) {
@@ -59,6 +72,10 @@ func (s *sheet) addParagraph(st style, text string, room float64, mostLines int)
 
 // addKey sets the items in rows under the heading.
 func (s *sheet) addKey(items []keyItem) {
+	if len(items) == 0 {
+		s.top += 0.5 * s.em
+		return
+	}
 	sampleWidth, right := 1.6*s.em, s.width-s.margin
 	indent := sampleWidth + 0.4*s.em
 	x := s.margin
@@ -79,7 +96,7 @@ func (s *sheet) addKey(items []keyItem) {
 }
 
 func (s *sheet) paintHeading(p canvas) {
-	if s.Simulated {
+	if s.badge != (box{}) {
 		p.fill(warningInk, s.badge)
 	}
 	for _, l := range s.labels {
@@ -116,4 +133,6 @@ func lineSample(r ribbon) func(canvas, box) {
 	}
 }
 
-func envelopeSample(p canvas, b box) { p.fill(envelopeInk, b) }
+func areaSample(ink color.RGBA) func(canvas, box) {
+	return func(p canvas, b box) { p.fill(ink, b) }
+}

@@ -10,7 +10,7 @@ const stripsPerColumn = 8
 
 // strips is a panel for each series, in columns, all on the same two scales.
 type strips struct {
-	*sheet
+	timeSheet
 	rows       int
 	panels     []box
 	valueTicks []float64
@@ -24,16 +24,16 @@ func stripsWidth(series int) float64 {
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
-func placeStrips(s *sheet) (chart, bool) {
+func placeStrips(s timeSheet) (chart, bool) {
 	key := []keyItem{{text: "readings", sample: lineSample(s.boldLine())}}
 	if !s.fewReadings() {
 		key[0].text = "mean"
-		key = append(key, keyItem{text: "min–max", sample: envelopeSample})
+		key = append(key, keyItem{text: s.rangeName(), sample: areaSample(envelopeInk)})
 	}
 	if n := len(s.Series); n > 1 {
 		text := "other " + s.noun()
 		if n > 2 {
-			text += "s"
+			text = plural(text)
 		}
 		key = append(key, keyItem{text: text, sample: lineSample(s.greyLine())})
 	}
@@ -66,7 +66,7 @@ func (f *Figure) fewReadings() bool {
 	return true
 }
 
-func arrangeStrips(s *sheet, rows int) (*strips, bool) {
+func arrangeStrips(s timeSheet, rows int) (*strips, bool) {
 	nameHeight, top := 1.65*s.em, s.top+s.rulerHeight()-0.3*s.em
 	height := s.height
 	if height == 0 {
@@ -80,10 +80,10 @@ func arrangeStrips(s *sheet, rows int) (*strips, bool) {
 		return nil, false
 	}
 
-	c := &strips{sheet: s, rows: rows}
+	c := &strips{timeSheet: s, rows: rows}
 	c.valueTicks = s.values.ticks(panelHeight, max(1.3*s.em, panelHeight/5.5))
 	columns, gutter := float64(ceilDiv(len(s.Series), rows)), 1.7*s.em
-	left := s.margin + s.sideTitleWidth() + widestNumber(s.plain(), c.valueTicks) + tickRoom
+	left := s.margin + s.sideTitleWidth() + s.widestNumber(c.valueTicks) + tickRoom
 	width := (s.width - s.margin - left - (columns-1)*gutter) / columns
 	if width < s.narrowestPanel() {
 		return nil, false
@@ -130,8 +130,8 @@ func (c *strips) paint(p canvas) {
 		}
 	}
 	c.paintHeading(p)
-	c.paintSideTitle(p, c.Quantity, c.Unit, c.panels[0].top-c.em, c.panels[c.rows-1].bottom+c.em)
-	c.paintTimeTitle(p, c.panels[0].left, c.width-c.margin)
+	c.paintSideTitle(p, c.Quantity, c.values.unit, c.panels[0].top-c.em, c.panels[c.rows-1].bottom+c.em)
+	c.paintTimeTitle(p, c.times, c.panels[0].left, c.width-c.margin)
 }
 
 func (c *strips) paintBackdrop(p canvas, area box, ruler phaseRuler, traces []trace) {
@@ -146,7 +146,7 @@ func (c *strips) paintBackdrop(p canvas, area box, ruler phaseRuler, traces []tr
 	p.fill(phaseInk, verticals(area, ruler.lines)...)
 }
 
-func (s *sheet) paintNoData(p canvas, area box) {
+func (s timeSheet) paintNoData(p canvas, area box) {
 	at := point{(area.left + area.right) / 2, (area.top + area.bottom + capHeight*s.em) / 2}
 	p.text(label{style: s.faint(), text: "no data", at: at, align: alignCentre})
 }
@@ -154,7 +154,7 @@ func (s *sheet) paintNoData(p canvas, area box) {
 // paintName writes the label above a panel and, where they differ between
 // series and there is room, its limit and host.
 func (c *strips) paintName(p canvas, area box, s Series) {
-	bold := style{c.em, true, textInk}
+	bold := c.bold()
 	left, right, baseline := area.left, area.right, area.top-0.35*c.em
 	name := bold.shorten(clean(s.Label), area.width())
 	p.text(label{style: bold, text: name, at: point{left, baseline}})

@@ -11,7 +11,7 @@ import (
 	"testing"
 )
 
-func encode(t failer, f *Figure, format Format, size Size) []byte {
+func encode(t failer, f Drawing, format Format, size Size) []byte {
 	t.Helper()
 	var file bytes.Buffer
 	if err := Write(&file, f, format, size); err != nil {
@@ -20,7 +20,7 @@ func encode(t failer, f *Figure, format Format, size Size) []byte {
 	return file.Bytes()
 }
 
-func render(t failer, f *Figure, size Size) image.Image {
+func render(t failer, f Drawing, size Size) image.Image {
 	t.Helper()
 	img, err := png.Decode(bytes.NewReader(encode(t, f, PNG, size)))
 	if err != nil {

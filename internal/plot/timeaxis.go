@@ -32,6 +32,7 @@ type timeAxis struct {
 	start, end int64
 	width      float64
 	ticks      []timeTick
+	title      string
 }
 
 type timeTick struct {
@@ -49,8 +50,14 @@ func (a timeAxis) x(t int64) float64 {
 }
 
 // newTimeAxis takes the finest round step whose labels stay well apart.
-func (s *sheet) newTimeAxis(width float64) timeAxis {
+func (s timeSheet) newTimeAxis(width float64) timeAxis {
 	a := timeAxis{start: s.Start, end: s.End, width: width}
+	if s.Elapsed {
+		return s.elapsedAxis(a)
+	}
+	if a.title = "Time"; clean(s.ZoneName) != "" {
+		a.title += " (" + clean(s.ZoneName) + ")"
+	}
 	zone := s.Zone
 	if zone == nil {
 		zone = time.UTC
@@ -158,13 +165,13 @@ func timeLayouts(step int64) (fine, coarse string) {
 }
 
 // tickLabel centres a text on its tick, as far as the axis's ends allow.
-func (s *sheet) tickLabel(a timeAxis, tick timeTick, line int) (left, right float64) {
+func (s timeSheet) tickLabel(a timeAxis, tick timeTick, line int) (left, right float64) {
 	width, overhang := s.plain().width(tick.lines[line]), 0.5*s.em
 	left = min(max(tick.x-width/2, -overhang), a.width+overhang-width)
 	return left, left + width
 }
 
-func (s *sheet) labelsApart(a timeAxis, line int, air float64) bool {
+func (s timeSheet) labelsApart(a timeAxis, line int, air float64) bool {
 	free := -a.width
 	for _, tick := range a.ticks {
 		if tick.lines[line] == "" {
@@ -180,13 +187,18 @@ func (s *sheet) labelsApart(a timeAxis, line int, air float64) bool {
 }
 
 // narrowestPanel has room for the longest label of a time tick.
-func (s *sheet) narrowestPanel() float64 { return 7 * s.em }
+func (s timeSheet) narrowestPanel() float64 { return 7 * s.em }
 
 // timeAxisHeight is the room from the lowest panel to the end of the page.
-func (s *sheet) timeAxisHeight() float64 { return tickRoom + 3.6*s.em + s.margin }
+func (s timeSheet) timeAxisHeight() float64 {
+	if s.Elapsed {
+		return tickRoom + 2.5*s.em + s.margin
+	}
+	return tickRoom + 3.6*s.em + s.margin
+}
 
 // paintTimeTicks marks the bottom edge of area.
-func (s *sheet) paintTimeTicks(p canvas, area box, a timeAxis, labelled bool) {
+func (s timeSheet) paintTimeTicks(p canvas, area box, a timeAxis, labelled bool) {
 	var marks []box
 	length := tickLength
 	if !labelled {
@@ -205,11 +217,7 @@ func (s *sheet) paintTimeTicks(p canvas, area box, a timeAxis, labelled bool) {
 	p.fill(faintInk, marks...)
 }
 
-func (s *sheet) paintTimeTitle(p canvas, left, right float64) {
-	text := "Time"
-	if zone := clean(s.ZoneName); zone != "" {
-		text += " (" + zone + ")"
-	}
+func (s timeSheet) paintTimeTitle(p canvas, a timeAxis, left, right float64) {
 	at := point{(left + right) / 2, s.height - s.margin - 0.2*s.em}
-	p.text(label{style: s.plain(), text: s.plain().shorten(text, right-left), at: at, align: alignCentre})
+	p.text(label{style: s.plain(), text: s.plain().shorten(a.title, right-left), at: at, align: alignCentre})
 }

@@ -1,5 +1,7 @@
 package plot
 
+import "image/color"
+
 // traceColumn is the width within which points are merged: finer than the
 // pen, so nothing visible is lost and jagged data stays cheap in every format.
 const traceColumn = 0.72
@@ -102,19 +104,23 @@ func (t trace) means(area box, v valueScale) [][]rib {
 func (s *sheet) boldLine() ribbon { return ribbon{pen: 0.125 * s.em, ink: lineInk} }
 func (s *sheet) greyLine() ribbon { return ribbon{pen: 0.5, ink: othersInk} }
 
-// paintTrace draws the mean over its envelope. A run too short to be seen as a
-// line gets a dot, and so does every knot if dotted.
-func (s *sheet) paintTrace(p canvas, area box, t trace, dotted bool) {
+func (t trace) envelope(area box, v valueScale, ink color.RGBA) ribbon {
 	// The pen keeps a spike as wide at its tip as at its foot.
-	envelope := ribbon{pen: 0.7, ink: envelopeInk}
-	envelope.runs = t.ribs(area, s.values, func(s summary) (float64, float64) { return s.min, s.max })
-	p.ribbon(envelope)
+	return ribbon{t.ribs(area, v, func(s summary) (float64, float64) { return s.min, s.max }), 0.7, ink}
+}
 
-	line := s.boldLine()
+// paintTrace draws the mean over its envelope.
+func (s timeSheet) paintTrace(p canvas, area box, t trace, dotted bool) {
+	p.ribbon(t.envelope(area, s.values, envelopeInk))
+	s.paintMeans(p, area, t, s.boldLine(), dotted)
+}
+
+// paintMeans gives a dot to a run too short to be seen as a line, and to every knot if dotted.
+func (s timeSheet) paintMeans(p canvas, area box, t trace, line ribbon, dotted bool) {
 	line.runs = t.means(area, s.values)
 	p.ribbon(line)
 
-	dots := ribbon{pen: 2.8 * line.pen, ink: lineInk}
+	dots := ribbon{pen: 2.8 * line.pen, ink: line.ink}
 	for _, run := range line.runs {
 		if dotted || run[len(run)-1].x-run[0].x < line.pen {
 			for i := range run {

@@ -1,0 +1,34 @@
+package plot
+
+// elapsedAxis counts in the largest unit of which the axis is two or more.
+func (s timeSheet) elapsedAxis(a timeAxis) timeAxis {
+	origin := a.start - s.ElapsedAtStart
+	unit := scaleFor("ms", float64(a.end-a.start)/millisecond)
+	a.title = unit.title("Elapsed time")
+	tick := func(t int64) timeTick {
+		return timeTick{a.x(t), [2]string{unit.format(float64(t-origin) / millisecond)}}
+	}
+
+	perUnit := int64(unit.perUnit * millisecond)
+	for power := max(perUnit/10, 1); power <= a.end-a.start; power *= 10 {
+		multiples := []int64{1, 2, 5}
+		if unit.unit == "h" && power == perUnit {
+			multiples = []int64{1, 2, 3, 6, 12}
+		}
+		for _, multiple := range multiples {
+			step := multiple * power
+			if float64(a.end-a.start)/float64(step) > a.width/(3*s.em) {
+				continue
+			}
+			a.ticks = nil
+			for t := a.start + ((origin-a.start)%step+step)%step; t <= a.end; t += step {
+				a.ticks = append(a.ticks, tick(t))
+			}
+			if len(a.ticks) > 0 && s.labelsApart(a, 0, min(max(s.em, a.width/20), 4*s.em)) {
+				return a
+			}
+		}
+	}
+	a.ticks = []timeTick{{a.x(a.start), [2]string{unit.rounded(float64(a.start-origin) / millisecond)}}}
+	return a
+}

@@ -1,0 +1,77 @@
+package plot
+
+import (
+	"image/color"
+	"slices"
+
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// Overlay is a panel for each quantity, with the means of its series as lines
+// over one another: runs, or processes. Every panel has the same series in the
+// same order. The first six are named, and the rest are grey.
+type Overlay struct {
+	Panels []*Figure // the first gives the heading, the time axis, the phases and the labels
+}
+
+// lineLooks are colours that colour-blind readers tell apart, each with a
+// shape for print in grey.
+var lineLooks = []struct {
+	ink   color.RGBA
+	shape draw.GlyphDrawer
+}{
+	{lineInk, draw.CircleGlyph{}},
+	{color.RGBA{230, 159, 0, 255}, draw.BoxGlyph{}},
+	{color.RGBA{0, 138, 100, 255}, draw.PyramidGlyph{}},
+	{color.RGBA{86, 180, 233, 255}, draw.RingGlyph{}},
+	{color.RGBA{170, 68, 153, 255}, draw.SquareGlyph{}},
+	{textInk, draw.CrossGlyph{}},
+}
+
+func (o *Overlay) plan() (plan, error) {
+	return planStack(o.Panels, "the plot", func(c *stack) (chart, bool) {
+		c.paintData = paintLines
+		var key []keyItem
+		for i, s := range c.Series[:min(len(c.Series), len(lineLooks))] {
+			key = append(key, keyItem{text: s.Label, sample: func(p canvas, b box) {
+				lineSample(c.line(i))(p, b)
+				c.paintShape(p, i, point{(b.left + b.right) / 2, (b.top + b.bottom) / 2})
+			}})
+		}
+		if rest := len(c.Series) - len(key); rest > 0 {
+			key = append(key, keyItem{text: counted(rest, "other "+c.noun()), sample: lineSample(c.greyLine())})
+		}
+		return c.arrange(key)
+	})
+}
+
+func (s *sheet) line(look int) ribbon { return ribbon{pen: s.boldLine().pen, ink: lineLooks[look].ink} }
+
+func (s *sheet) paintShape(p canvas, look int, at point) {
+	st := draw.GlyphStyle{Color: lineLooks[look].ink, Radius: vg.Length(0.33 * s.em), Shape: lineLooks[look].shape}
+	p.within(s.page()).DrawGlyph(st, p.at(at.x, at.y))
+}
+
+func paintLines(p canvas, c panel, times timeAxis) {
+	for i, s := range slices.Backward(c.Series) {
+		t := c.newTrace(s.Points, times)
+		if i >= len(lineLooks) {
+			c.paintMeans(p, c.area, t, c.greyLine(), false)
+			continue
+		}
+		c.paintMeans(p, c.area, t, c.line(i), false)
+		// The shapes of different lines are staggered, so that lines which coincide all show.
+		pitch := max(times.width/6, 6*c.em)
+		next := pitch * (float64(i) + 0.5) / float64(min(len(c.Series), len(lineLooks)))
+		for _, run := range t.means(c.area, c.values) {
+			for j := 1; j < len(run); j++ {
+				for a, b := run[j-1], run[j]; c.area.left+next < b.x; next += pitch {
+					if x := c.area.left + next; x >= a.x {
+						c.paintShape(p, i, point{x, a.top + (b.top-a.top)*(x-a.x)/(b.x-a.x)})
+					}
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package plot
+
+import (
+	"math"
+	"slices"
+)
+
+// spread shares the points out over columns that divide the window equally.
+func (f *Figure) spread(points []Point, columns []summary) {
+	clear(columns)
+	a := timeAxis{start: f.Start, end: f.End, width: float64(len(columns))}
+	for i, p := range points {
+		if !f.shows(p) {
+			continue
+		}
+		from, to := reach(points, i)
+		left, right := a.x(from), a.x(to)
+		first := min(int(left), len(columns)-1)
+		for c := first; c == first || float64(c) < right; c++ {
+			const instant = 1e-9 // the weight of a lone reading
+			columns[c].add(p.Min, p.Mean, p.Max, max(min(right, float64(c+1))-max(left, float64(c)), instant))
+		}
+	}
+}
+
+const oddPercent = 5
+
+// pool sums up all series in each column, where each weighs the same. It also
+// gives the range of their means, less oddPercent of them at either end.
+func (f *Figure) pool(columns int) (all, middle []summary) {
+	all, middle = make([]summary, columns), make([]summary, columns)
+	cells, means := make([]summary, columns), make([][]float64, columns)
+	for _, s := range f.Series {
+		f.spread(s.Points, cells)
+		for i, c := range cells {
+			if !c.empty() {
+				all[i].add(c.min, c.mean(), c.max, 1)
+				means[i] = append(means[i], c.mean())
+			}
+		}
+	}
+	for i, m := range means {
+		if slices.Sort(m); m != nil {
+			left := len(m) * oddPercent / 100
+			middle[i].add(m[left], m[len(m)/2], m[len(m)-1-left], 1)
+		}
+	}
+	return all, middle
+}
+
+// Pooled is all series as one line of an Overlay, with times that count from
+// f.Start: their mean and extremes, and their limit if they share one.
+func (f *Figure) Pooled(label string) Series {
+	const columns = 1024
+	s := Series{Label: label, Limit: math.NaN()}
+	if limits := f.limits(); len(limits) == 1 {
+		s.Limit = limits[0]
+	}
+	all, _ := f.pool(columns)
+	at := func(column int) int64 { return int64(float64(f.End-f.Start) * float64(column) / columns) }
+	for i, c := range all {
+		if !c.empty() {
+			s.Points = append(s.Points, Point{at(i), at(i + 1), c.min, c.mean(), c.max, i > 0 && all[i-1].empty()})
+		}
+	}
+	return s
+}
+
+// columnTrace has a knot in the middle of each column with data.
+func columnTrace(columns []summary, width float64) (t trace) {
+	step := width / float64(len(columns))
+	for c, s := range columns {
+		if s.empty() {
+			continue
+		}
+		if c == 0 || columns[c-1].empty() {
+			t = append(t, nil)
+		}
+		t[len(t)-1] = append(t[len(t)-1], knot{(float64(c) + 0.5) * step, s})
+	}
+	return t
+}
