@@ -36,7 +36,7 @@ func check(asked *options, stdout io.Writer) error {
 		return err
 	}
 	table.Job = o.job.ID
-	src, err := openSource(&o, table)
+	src, err := openSource(&o, table, nil)
 	if err != nil {
 		return err
 	}

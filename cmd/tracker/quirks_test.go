@@ -138,10 +138,11 @@ func TestModuleCounterIsNotTheGPUs(t *testing.T) {
 func TestGPUsThatWakeSlowlyAreAllRecorded(t *testing.T) {
 	n := newNode(t)
 	n.play("node wake=2000%s", strings.Repeat("\ngpu", 8))
-	tracker := n.record("-d", "100ms")
+	tracker := n.record("--", "true")
 	tracker.wantExit(0)
 	n.wantCount(n.log(), 8, "event~stop", "power_mean_W=100")
 	tracker.wantSaid(0, "left out")
+	tracker.wantSaid(0, "ahead of the recording")
 }
 
 func TestLateGPUsAndInstancesJoinTheLog(t *testing.T) {
@@ -160,6 +161,18 @@ func TestLateGPUsAndInstancesJoinTheLog(t *testing.T) {
 	n.wantCount(n.log(), 5, "event~start")
 	n.wantDistinct(n.read("chosen.csv"), "gpu_index", "2")
 	all.wantSaid(1, "GPU 1 has turned up")
+}
+
+func TestGPUThatGetsInstancesIsNotCountedTwice(t *testing.T) {
+	n := newNode(t)
+	n.play("gpu")
+	tracker := n.record("-a")
+	n.awaitRows(1)
+	n.play("gpu mig=1")
+	n.awaitRows(3, "mig_uuid~MIG")
+	tracker.stop()
+	n.wantAll(n.log().where("mig_uuid=", "event~stop"), "power_mean_W=100", "gpu_memory_used_MiB=", "other_processes=")
+	tracker.wantSaid(1, "its MIG instances are recorded instead")
 }
 
 func TestXidsAreNotWaitedFor(t *testing.T) {

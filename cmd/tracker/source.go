@@ -30,13 +30,13 @@ type source struct {
 	phase     string                       // at the start of a virtual run
 }
 
-func openSource(o *options, table *proc.Table) (*source, error) {
+func openSource(o *options, table *proc.Table, progress func()) (*source, error) {
 	if o.simulate {
 		return simulatedSource(o), nil
 	}
 	node, err := driver.Open(driver.Config{
 		Library: o.library, Metrics: o.selected.Recorded, Buffers: o.buffers,
-		Lock: driverLock(), Patience: min(time.Duration(o.poll)/4, 250*time.Millisecond),
+		Lock: driverLock(), Patience: min(time.Duration(o.poll)/4, 250*time.Millisecond), Progress: progress,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%w; run this on a GPU node, or try --simulate, which needs no GPU", err)

@@ -92,7 +92,7 @@ func (r *recording) prepare(stdout *os.File) error {
 	if err != nil {
 		return err
 	}
-	src, err := openSource(r.options, table)
+	src, err := openSource(r.options, table, r.link.Progress)
 	if err != nil {
 		return err
 	}

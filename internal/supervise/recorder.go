@@ -13,8 +13,8 @@ import (
 )
 
 // The recorder finds its supervisor's PID in this variable, and a socket to it
-// on a descriptor. It sends one byte when it is recording, and receives
-// Messages until the last one, or until the socket closes. The user's
+// on a descriptor. It sends a byte for each step of its start and one when it is
+// recording, and receives Messages until the last one, or until the socket closes. The user's
 // stderr is on a descriptor of its own, so that a crash in the driver does not
 // bury the job's output under goroutine stacks.
 const (
@@ -22,6 +22,8 @@ const (
 	linkDescriptor     = 3
 	stderrDescriptor   = 4
 )
+
+const stepDone, recording byte = 0, 1
 
 // Message asks the recorder for a row.
 type Message struct {
@@ -92,10 +94,17 @@ func (s *supervisor) startRecorder() (_ Outcome, proceed bool) {
 		s.Warn(fmt.Sprintf("cannot start the recorder: %v", err))
 		return s.withoutRecorder()
 	}
-	ready := make(chan error, 1)
+	ready, progress := make(chan error, 1), make(chan struct{}, 1)
 	go func(link *os.File) {
-		_, err := link.Read(make([]byte, 1))
-		ready <- err
+		for sent := []byte{stepDone}; ; {
+			if _, err := link.Read(sent); err != nil || sent[0] == recording {
+				ready <- err
+				return
+			}
+			if len(progress) == 0 {
+				progress <- struct{}{}
+			}
+		}
 	}(s.recorder.link)
 	var timeout <-chan time.Time
 	if !s.Strict {
@@ -109,6 +118,10 @@ func (s *supervisor) startRecorder() (_ Outcome, proceed bool) {
 				return s.withoutRecorder()
 			}
 			return Outcome{}, true
+		case <-progress:
+			if !s.Strict {
+				timeout = time.After(startPatience)
+			}
 		case <-timeout:
 			s.Warn("the driver or the disk is slow to answer; the command starts ahead of the recording")
 			return Outcome{}, true
@@ -196,7 +209,15 @@ func Attach() *Link {
 }
 
 // Ready lets the command start.
-func (l *Link) Ready() { l.socket.Write([]byte{1}) }
+func (l *Link) Ready() { l.socket.Write([]byte{recording}) }
+
+// Progress has the command wait on, as it would have to for GPUs that are waking.
+// Without a supervisor it does nothing.
+func (l *Link) Progress() {
+	if l != nil {
+		l.socket.Write([]byte{stepDone})
+	}
+}
 
 // Receive waits for the supervisor's next message.
 func (l *Link) Receive() (m Message) {

@@ -95,8 +95,9 @@ nvmlReturn_t nvmlInit_v2(void) {
         if (length) parseOutputs(a, line + length), answerCount++;
     }
     free(line), fclose(file);
-    /* The first poll comes after the calls that open the GPUs, which may be slow. */
-    shift = now() - find("0", "nvmlDeviceGetPowerUsage", "-")->at;
+    /* The present is the first poll, which came after the GPUs were opened. */
+    for (const Answer *a = answers; a < answers + answerCount && !shift; a++)
+        if (a->at > answers[0].at) shift = now() - a->at;
     return find("-", __func__, "-")->code;
 }
 

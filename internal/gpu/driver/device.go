@@ -3,6 +3,7 @@ package driver
 import (
 	"errors"
 	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -21,6 +22,7 @@ type device struct {
 	lib         *library
 	info        gpu.Info
 	board, part nvml.Device // they differ for a MIG instance
+	divided     atomic.Bool // a whole GPU has got instances, which tell its memory and processes
 
 	lost      nvml.Return // SUCCESS while it answers
 	lastRetry time.Time
@@ -69,11 +71,11 @@ func (d *device) Read(req gpu.Request, r *gpu.Reading) {
 		d.lastRetry, d.lost = time.Now(), d.findAgain()
 	}
 	d.failures = d.failures[:0]
-	d.readMemory(r)
-	d.processes.read(d, r)
-	// A stale MIG handle and a container that lost its devices fail with any code.
-	if math.IsNaN(r.MemoryMiB) && !r.ProcessesKnown && (d.memory.worked || d.processes.compute.worked) && len(d.failures) > 0 {
-		d.lost = d.failures[0].ret
+	if d.freeMiB = math.NaN(); d.divided.Load() {
+		d.fail(d.memory, divided)
+		d.fail(d.processes.compute.query, divided)
+	} else {
+		d.readOccupancy(r)
 	}
 	d.readActivity(r)
 	// The counter is read close to the poll's time, unless it waits for a side call.
@@ -126,9 +128,17 @@ func (d *device) findAgain() nvml.Return {
 	return nvml.ERROR_NOT_FOUND
 }
 
+func (d *device) readOccupancy(r *gpu.Reading) {
+	d.readMemory(r)
+	d.processes.read(d, r)
+	// A stale MIG handle and a container that lost its devices fail with any code.
+	if math.IsNaN(r.MemoryMiB) && !r.ProcessesKnown && (d.memory.worked || d.processes.compute.worked) && len(d.failures) > 0 {
+		d.lost = d.failures[0].ret
+	}
+}
+
 func (d *device) readMemory(r *gpu.Reading) {
 	var m nvml.Memory
-	d.freeMiB = math.NaN()
 	if d.ask(d.memory, func() (ret nvml.Return) {
 		m, ret = d.memoryInfo()
 		return plausible(ret, m.Total > 0 && m.Used <= m.Total && float64(max(m.Total, m.Free))/mib <= metric.Ceiling("MiB"))

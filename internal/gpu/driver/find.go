@@ -30,12 +30,12 @@ type finder struct {
 	mu      sync.Mutex
 	busy    map[int]bool
 	outcome map[int]nvml.Return
-	seen    map[string]bool // the UUIDs of the devices found, and of their boards with a prefix
-	found   []gpu.Device    // and not yet taken
+	known   map[string]map[string]*device // by the board's UUID and the instance's, if any
+	found   []gpu.Device                  // and not yet taken
 }
 
 func newFinder(l *library) *finder {
-	return &finder{lib: l, progress: make(chan struct{}, 1), busy: map[int]bool{}, outcome: map[int]nvml.Return{}, seen: map[string]bool{}}
+	return &finder{lib: l, progress: make(chan struct{}, 1), busy: map[int]bool{}, outcome: map[int]nvml.Return{}, known: map[string]map[string]*device{}}
 }
 
 // first returns the devices that are there at the start, and why the others are not.
@@ -44,6 +44,9 @@ func (f *finder) first(count int) (devices []gpu.Device, skipped []string) {
 	for waiting := true; waiting && f.searching(); {
 		select {
 		case <-f.progress:
+			if f.lib.Progress != nil {
+				f.lib.Progress()
+			}
 		case <-time.After(wakePatience):
 			waiting = false
 		}
@@ -102,23 +105,35 @@ func (f *finder) open(index int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if ret == nvml.SUCCESS {
-		// A board whose instances do not answer has not turned into a whole GPU.
-		if isNew := !f.seen["board "+b.UUID]; len(b.instances) == 0 && (isNew || b.undivided) {
-			b.instances = []migInstance{{Device: b.handle}}
-		}
-		f.seen["board "+b.UUID] = true
-		for _, part := range b.instances {
-			if b.MIGUUID = part.uuid; !f.seen[b.UUID+b.MIGUUID] {
-				f.seen[b.UUID+b.MIGUUID] = true
-				f.found = append(f.found, newDevice(f.lib, b.Info, b.handle, part.Device))
-			}
-		}
+		f.add(b)
 	}
 	f.outcome[index] = ret
 	delete(f.busy, index)
 	select {
 	case f.progress <- struct{}{}:
 	default:
+	}
+}
+
+// add makes devices of the board's instances, or of the board if it has none.
+func (f *finder) add(b board) {
+	known := f.known[b.UUID]
+	// A board whose instances do not answer has not turned into a whole GPU.
+	if len(b.instances) == 0 && (known == nil || b.undivided) {
+		b.instances = []migInstance{{Device: b.handle}}
+	}
+	if known == nil {
+		known = map[string]*device{}
+		f.known[b.UUID] = known
+	}
+	for _, part := range b.instances {
+		if b.MIGUUID = part.uuid; known[part.uuid] == nil {
+			known[part.uuid] = newDevice(f.lib, b.Info, b.handle, part.Device)
+			f.found = append(f.found, known[part.uuid])
+		}
+		if whole := known[""]; whole != nil {
+			whole.divided.Store(part.uuid != "")
+		}
 	}
 }
 

@@ -32,6 +32,8 @@ type Config struct {
 	Lock string
 	// Patience is how long a poll waits for such calls before it leaves their results to the next.
 	Patience time.Duration
+	// Progress, unless nil, is called by Open as one GPU after another answers.
+	Progress func()
 }
 
 type library struct {

@@ -18,6 +18,7 @@ const (
 	noProcessMemory
 	foreignClock
 	noAnswer
+	divided
 )
 
 // Return.Error is not used: it asks the library, which may lack that symbol too.
@@ -28,6 +29,7 @@ var reasons = map[nvml.Return]string{
 	noProcessMemory: "the driver does not tell a process's memory here",
 	foreignClock:    "the driver's time stamps are not those of the system clock",
 	noAnswer:        "a call to the driver does not return",
+	divided:         "its MIG instances are recorded instead",
 
 	nvml.ERROR_UNINITIALIZED:           "NVML is not initialised",
 	nvml.ERROR_INVALID_ARGUMENT:        "the driver does not know this request",

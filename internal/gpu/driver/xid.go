@@ -75,11 +75,9 @@ func (x *xidSet) take() (xids []gpu.Xid) {
 		if ret != nvml.SUCCESS {
 			break
 		}
-		if uuid, known := x.uuids.Load(event.Device); known {
-			xids = append(xids, gpu.Xid{UUID: uuid.(string), Code: event.EventData})
-		} else {
-			break
-		}
+		board, _ := x.uuids.Load(event.Device)
+		uuid, _ := board.(string)
+		xids = append(xids, gpu.Xid{UUID: uuid, Code: event.EventData})
 	}
 	return xids
 }
