@@ -84,7 +84,7 @@ func TestWhatTheDrawingsSay(t *testing.T) {
 		"figure of 4":     {"GPU memory (GiB)", "capacity 79.6 GiB"},
 		"overview of 1":   {"mean", "GPU memory (GiB)", "capacity 79.6 GiB", "Power (W)", "throttled", "GPU fault", "production"},
 		"overview of 4":   {"mean of 4 GPUs", "each GPU"},
-		"overview of 256": {"mean of 256 GPUs", "middle 90%"},
+		"overview of 256": {"mean of 256 GPUs", "middle 80%"},
 		"overlay":         {"job 4715", "2 other runs", "Elapsed time (min)", "50"},
 		"scaling":         {"Speed-up", "Efficiency (%)", "Energy to solution (kWh)", "range of repeats", "not comparable", "70% efficient", "64"},
 		"weak":            {"Wall time (h)"},
@@ -124,17 +124,17 @@ func TestElapsedTicks(t *testing.T) {
 }
 
 func TestPoolKeepsExtremesAndLeavesOddOnesOutOfTheMiddle(t *testing.T) {
-	f := flatFigure(40, 3, hour, 400)
+	f := flatFigure(20, 3, hour, 400)
 	for i, p := range f.Series[0].Points {
 		f.Series[0].Points[i], f.Series[1].Points[i], f.Series[2].Points[i] = reading(p.From, 0), reading(p.From, 100), reading(p.From, 300)
 	}
 	f.Series[5].Points[1].Max = 900
 	all, middle := f.pool(5)
-	if a, m := all[2], middle[2]; a.min != 0 || a.mean() != 380 || a.max != 900 || m.min != 300 || m.max != 400 {
+	if a, m := all[2], middle[2]; a.min != 0 || a.mean() != 360 || a.max != 900 || m.min != 300 || m.max != 400 {
 		t.Errorf("all are %+v and the middle is %+v", a, m)
 	}
 	points := f.Pooled("").Points
-	if first, last := points[0], points[len(points)-1]; first.From != 0 || last.To != hour || math.Abs(last.Mean-380) > 1e-9 {
+	if first, last := points[0], points[len(points)-1]; first.From != 0 || last.To != hour || math.Abs(last.Mean-360) > 1e-9 {
 		t.Errorf("the pooled line runs from %+v to %+v", first, last)
 	}
 }

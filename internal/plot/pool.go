@@ -23,7 +23,7 @@ func (f *Figure) spread(points []Point, columns []summary) {
 	}
 }
 
-const oddPercent = 5
+const oddPercent = 10
 
 // pool sums up all series in each column, where each weighs the same. It also
 // gives the range of their means, less oddPercent of them at either end.
