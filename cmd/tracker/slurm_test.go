@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const slurmConf = `ClusterName=test
@@ -23,7 +25,7 @@ SlurmUser={user}
 SlurmdUser={user}
 AuthInfo=socket={dir}/munge.socket
 CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
-ProctrackType=proctrack/linuxproc
+ProctrackType=proctrack/{tracking}
 TaskPlugin=task/none
 TaskProlog={dir}/prolog
 JobAcctGatherType=jobacct_gather/none
@@ -56,8 +58,8 @@ exit "$2"
 // cluster is two Slurm nodes on this machine, each with a stand-in of its own.
 type cluster struct{ *node }
 
-func startCluster(t *testing.T) cluster {
-	c := cluster{newNode(t)}
+func startCluster(t *testing.T, tracking string) cluster {
+	c := cluster{&node{TB: t, dir: t.TempDir(), release: latest}}
 	bin, err := filepath.Abs(repository + "/bin")
 	c.must(err)
 	c.env = []string{"SLURM_CONF=" + c.path("slurm.conf"), "PATH=" + bin + ":" + os.Getenv("PATH")}
@@ -66,15 +68,16 @@ func startCluster(t *testing.T) cluster {
 	host, _, _ = strings.Cut(host, ".")
 	me, err := user.Current()
 	c.must(err)
-	conf := strings.NewReplacer("{host}", host, "{user}", me.Username, "{dir}", c.dir).Replace(slurmConf)
+	conf := strings.NewReplacer("{host}", host, "{user}", me.Username, "{dir}", c.dir, "{tracking}", tracking).Replace(slurmConf)
 	for strings.Contains(conf, "{port}") {
 		conf = strings.Replace(conf, "{port}", c.freePort(), 1)
 	}
 	for name, text := range map[string]string{
 		"slurm.conf": conf, "simulation": simulation, "gpu0": "", "gpu1": "",
-		"gres.conf": "Name=gpu File=" + c.path("gpu[0-1]") + "\n",
-		"prolog":    "#!/bin/sh\necho export STANDIN_SCENARIO=" + c.path("scenario.$SLURMD_NODENAME") + "\n",
-		"munge.key": rand.Text() + rand.Text(),
+		"gres.conf":   "Name=gpu File=" + c.path("gpu[0-1]") + "\n",
+		"prolog":      "#!/bin/sh\necho export STANDIN_SCENARIO=" + c.path("scenario.$SLURMD_NODENAME") + "\n",
+		"cgroup.conf": "CgroupPlugin=cgroup/v1\n",
+		"munge.key":   rand.Text() + rand.Text(),
 	} {
 		c.must(os.WriteFile(c.path(name), []byte(text), 0o700))
 	}
@@ -113,13 +116,16 @@ func (c cluster) output(name string, args ...string) string {
 	return strings.TrimSpace(p.stdout.String())
 }
 
-// submit starts an example script on idle GPUs, and returns the job's id.
+// submit starts an example, or else the script in an option --wrap, on idle GPUs, and returns the job's id.
 func (c cluster) submit(script string, args ...string) string {
 	c.must(os.WriteFile(c.path("scenario.n1"), []byte("gpu power=100\ngpu power=200\n"), 0o666))
 	c.must(os.WriteFile(c.path("scenario.n2"), []byte("gpu power=300\ngpu power=400\n"), 0o666))
-	path, err := filepath.Abs(repository + "/examples/" + script)
-	c.must(err)
-	job := c.output("sbatch", append([]string{"--parsable", path}, args...)...)
+	if strings.HasSuffix(script, ".sbatch") {
+		var err error
+		script, err = filepath.Abs(repository + "/examples/" + script)
+		c.must(err)
+	}
+	job := c.output("sbatch", append([]string{"--parsable", script}, args...)...)
 	if job == "" {
 		c.Fatal("sbatch refused", script)
 	}
@@ -135,7 +141,7 @@ func (c cluster) submit(script string, args ...string) string {
 // finish waits for the job's end, and checks that each of its logs is complete.
 func (c cluster) finish(job, outcome string, logs int) (rows table) {
 	c.Helper()
-	c.await("the end of job "+job, func() bool { return c.output("squeue", "-h", "-j", job) == "" })
+	c.awaitEnd(job)
 	if state := c.output("scontrol", "-o", "show", "job", job); !strings.Contains(state, outcome) {
 		c.Errorf("want %s in: %s", outcome, state)
 	}
@@ -172,9 +178,35 @@ func (c cluster) wantEachGPUOnce(job string, seconds float64) {
 	}
 }
 
-func TestSlurm(t *testing.T) {
-	c := startCluster(t)
+// With cgroups, the default, Slurm sends SIGTERM only to a step's direct children.
+func TestSlurmWithCgroups(t *testing.T) {
+	const freezer = "/sys/fs/cgroup/freezer"
+	if err := unix.Access(freezer, unix.W_OK); err != nil {
+		t.Skipf("a private Slurm needs %s: %v", freezer, err)
+	}
+	host, _ := os.Hostname()
+	t.Cleanup(func() {
+		for _, name := range []string{"slurm_n1", "slurm_n2", "slurm_" + host} {
+			removeCgroup(filepath.Join(freezer, name))
+		}
+	})
+	startCluster(t, "cgroup").runJobs(false)
+}
 
+func removeCgroup(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			removeCgroup(filepath.Join(dir, entry.Name()))
+		}
+	}
+	os.Remove(dir)
+}
+
+func TestSlurmThatSignalsEveryProcess(t *testing.T) { startCluster(t, "linuxproc").runJobs(true) }
+
+func (c cluster) runJobs(signalsAll bool) {
+	t := c.TB
 	t.Log("srun, with one task a GPU")
 	job := c.submit("tracker-srun.sbatch", "6", "3")
 	rows := c.finish(job, "ExitCode=3:0", 4)
@@ -208,6 +240,57 @@ func TestSlurm(t *testing.T) {
 	time.Sleep(2 * time.Second)
 	c.output("scancel", job)
 	c.wantAll(c.finish(job, "JobState=CANCELLED", 1).where("event~stop", "gpu_index=0"), "process_peak_MiB=1000")
+
+	const background = "--wrap=tracker -o logs/$SLURM_JOB_ID & "
+	t.Log("tracker &, and wait")
+	rows = c.finish(c.submit(background+"./simulation 3 0 & wait", "--gres=gpu:2"), "JobState=COMPLETED", 1)
+	c.wantAll(rows.where("event~stop"), "note~only waits", "label=wrap")
+	if cores := rows.highest("cpu_cores_used"); !(cores >= 0) || !(rows.highest("host_memory_MiB") > 0) {
+		c.Errorf("the host's side is missing: %v", rows)
+	}
+
+	t.Log("tracker &, never stopped")
+	job = c.submit(background+"./simulation 3 0; sleep 2", "--gres=gpu:2")
+	c.awaitEnd(job)
+	t.Log(c.rowsOf(job).distinct("event"))
+
+	t.Log("tracker &, never stopped, and cancelled")
+	job = c.submit(background+"./simulation 600 0", "--gres=gpu:2")
+	c.awaitTasks("n1", 1)
+	time.Sleep(2 * time.Second)
+	c.output("scancel", job)
+	c.awaitEnd(job)
+	rows = c.rowsOf(job)
+	t.Log(rows.distinct("event"))
+	if stopped := len(rows.where("event~stop")) > 0; stopped != signalsAll {
+		c.Errorf("tracker & got SIGTERM: %v", stopped)
+	}
+
+	t.Log("a checkpoint at scancel, and a mark for every node")
+	job = c.submit(`--wrap=srun tracker -o logs/$SLURM_JOB_ID -- sh -c 'trap "echo saving" TERM; echo proc pid=$$ mib=1 >>$STANDIN_SCENARIO; sleep 600 & wait; sleep 1' &
+		until [ -e mark ]; do sleep 0.1; done; srun --overlap --ntasks=$SLURM_NNODES --ntasks-per-node=1 tracker --mark late; wait`, "--gres=gpu:2", "--nodes=2", "--ntasks-per-node=2")
+	c.awaitTasks("n1", 2)
+	c.awaitTasks("n2", 2)
+	c.must(os.WriteFile(c.path("mark"), nil, 0o666))
+	c.await("the mark in four logs", func() bool { return len(c.rowsOf(job).where("event=mark", "gpu_index=1")) == 4 })
+	c.output("scancel", job)
+	c.finish(job, "JobState=CANCELLED", 4)
+	t.Log(c.output("cat", "slurm-"+job+".out"))
+	if got := strings.Count(c.output("cat", "slurm-"+job+".out"), "saving"); got != 4 {
+		c.Errorf("four tasks got %d signals", got)
+	}
+}
+
+func (c cluster) awaitEnd(job string) {
+	c.await("the end of job "+job, func() bool { return c.output("squeue", "-h", "-j", job) == "" })
+}
+
+func (c cluster) rowsOf(job string) (rows table) {
+	files, _ := os.ReadDir(c.path("logs/" + job))
+	for _, file := range files {
+		rows = append(rows, c.soFar("logs/"+job+"/"+file.Name())...)
+	}
+	return rows
 }
 
 func (c cluster) awaitTasks(name string, count int) {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"gputrack/internal/metric"
 	"gputrack/internal/record"
 	"gputrack/internal/words"
 )
@@ -19,12 +20,22 @@ func summarize(totals record.Totals, paths []string, simulated bool) []string {
 	if len(paths) > 1 {
 		log = fmt.Sprintf("logs: %d files, from %s to %s", len(paths), paths[0], paths[len(paths)-1])
 	}
-	return []string{
+	lines := []string{
 		fmt.Sprintf("recorded %s for %v", countGPUs(len(totals.Devices), simulated), length),
 		"peak memory: " + peakMemory(totals.Devices),
 		"energy: " + energy(totals.Devices),
-		log,
 	}
+	return append(append(lines, hostLine(totals.Host)...), log)
+}
+
+// hostLine is none for a command too short to have been seen.
+func hostLine(host metric.Values) []string {
+	cores, memory := host[metric.CPU.Name], host[metric.HostMemory.Name]
+	allowed, limit := host[metric.CPUAllowed.Name], host[metric.HostMemoryLimit.Name]
+	if len(host) == 0 || math.IsNaN(cores+memory+allowed+limit) {
+		return nil
+	}
+	return []string{fmt.Sprintf("host: %.1f of %.4g cores on average; memory up to %.0f of %.0f MiB", cores, allowed, memory, limit)}
 }
 
 func peakMemory(devices []record.DeviceTotals) string {

@@ -7,10 +7,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
-
-	"github.com/prometheus/procfs"
-	"golang.org/x/sys/unix"
 )
 
 // wrap runs a shell script under a tracker, and also returns its standard input.
@@ -19,17 +15,6 @@ func (n *node) wrap(script string, flags ...string) (*process, io.WriteCloser) {
 	stdin, err := tracker.StdinPipe()
 	n.must(err)
 	return tracker.start(), stdin
-}
-
-// signalEach goes through the chosen processes of a session one by one, as pkill does.
-func (p *process) signalEach(sig syscall.Signal, chosen func(procfs.ProcStat) bool) {
-	processes, err := procfs.AllProcs()
-	p.n.must(err)
-	for _, other := range processes {
-		if stat, err := other.Stat(); err == nil && stat.Session == p.Process.Pid && chosen(stat) {
-			syscall.Kill(other.PID, sig)
-		}
-	}
 }
 
 func TestCommandTreeIsTrackedWithItsOrphans(t *testing.T) {
@@ -62,31 +47,6 @@ func TestCommandTreeIsTrackedWithItsOrphans(t *testing.T) {
 	}
 }
 
-func TestSignalsArePassedOn(t *testing.T) {
-	n := newNode(t)
-	n.play("gpu")
-	tracker, _ := n.wrap(`for s in TERM HUP USR1 USR2; do trap "echo got $s" $s; done; echo up; while :; do sleep 0.05; done`)
-	tracker.awaitOutput("up")
-	for _, sig := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGHUP, syscall.SIGTERM} {
-		tracker.signal(sig)
-		tracker.awaitOutput("got " + strings.TrimPrefix(unix.SignalName(sig), "SIG"))
-	}
-	tracker.signal(syscall.SIGQUIT) // no terminal sent this one
-	tracker.wantExit(128 + int(syscall.SIGQUIT))
-	n.wantCount(n.log(), 1, "note~the command was ended by SIGQUIT")
-}
-
-func TestCommandInheritsIgnoredSignals(t *testing.T) {
-	n := newNode(t)
-	n.play("gpu")
-	const show = "grep SigIgn /proc/self/status"
-	shell := n.command("sh", "-c", "trap '' USR1 TERM PIPE; "+show+"; tracker -q -- "+show+"; trap - USR1 TERM PIPE; "+show+"; tracker -q -- "+show).start()
-	shell.wantExit(0)
-	if masks := strings.Split(shell.stdout.String(), "\n"); len(masks) != 5 || masks[0] != masks[1] || masks[2] != masks[3] || masks[0] == masks[2] {
-		t.Errorf("without and with the tracker, twice: %q", masks)
-	}
-}
-
 func TestDeletedLogIsReported(t *testing.T) {
 	n := newNode(t)
 	n.play("gpu")
@@ -108,44 +68,11 @@ func TestRecordingOutlastsACancellation(t *testing.T) {
 	n.play("gpu")
 	tracker, stdin := n.wrap("trap '' TERM; echo up; cat", "-i", "3650d")
 	tracker.awaitOutput("up")
-	tracker.signalEach(syscall.SIGTERM, func(procfs.ProcStat) bool { return true })
+	tracker.signalEach(syscall.SIGTERM, commandLineHas(""))
 	n.awaitRows(1, "event~signal")
 	stdin.Close()
 	tracker.wantExit(0)
 	n.wantCount(n.log(), 1, "event~stop", "note~exited with status 0")
-}
-
-func TestCommandKeepsTheTerminalAndGetsCtrlCOnce(t *testing.T) {
-	n := newNode(t)
-	n.play("gpu")
-	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
-	n.must(err)
-	defer keyboard.Close()
-	n.must(unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0))
-	number, err := unix.IoctlGetUint32(int(keyboard.Fd()), unix.TIOCGPTN)
-	n.must(err)
-	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|syscall.O_NOCTTY, 0)
-	n.must(err)
-	defer terminal.Close()
-
-	tracker := n.command("tracker", "-o", "log.csv", "--", "sh", "-c",
-		`trap "echo interrupted" INT; trap "exit 4" TERM; read word </dev/tty; echo "read $word"; while :; do sleep 0.05; done`)
-	tracker.Stdin, tracker.SysProcAttr.Setctty = terminal, true
-	tracker.start()
-	keyboard.WriteString("hello\n")
-	tracker.awaitOutput("read hello")
-	// With the tracker held back, a second SIGINT could not merge with the first.
-	tracker.signal(syscall.SIGSTOP)
-	keyboard.WriteString("\x03")
-	tracker.awaitOutput("interrupted")
-	tracker.signal(syscall.SIGCONT)
-	time.Sleep(300 * time.Millisecond)
-	tracker.signal(syscall.SIGTERM)
-	tracker.wantExit(4)
-	if got := tracker.stdout.String(); got != "read hello\ninterrupted\n" {
-		t.Errorf("stdout is %q", got)
-	}
-	n.wantDistinct(n.log().where("event~s"), "event", "start", "signal", "stop|exit:4")
 }
 
 func TestCommandOutlivesACrashOfNVML(t *testing.T) {

@@ -61,6 +61,9 @@ func (c *census) measure(m proc.Member, isTracker bool) *process {
 	if before == nil || before.Stat.RSS != m.Stat.RSS { // status is the slowest to parse
 		if status, err := m.NewStatus(); err == nil {
 			p.private, p.shared = float64(status.RssAnon), float64(status.RssShmem)
+			if status.VmRSS > 0 && status.RssAnon+status.RssFile == 0 { // before Linux 4.5
+				p.private = math.NaN()
+			}
 		}
 	}
 	return p
@@ -103,6 +106,9 @@ func (c *census) update(all []*process, began uint64) Reading {
 	// An idle daemon of the scheduler's may be hidden, but not those who do the work.
 	if !slices.ContainsFunc(all, func(p *process) bool { return !p.hiddenIO }) || hiddenTicks > 1+used[cpuTicks]/10 {
 		r.ReadBytes, r.WrittenBytes = nan, nan
+		if len(workersOf(all)) > 0 {
+			r.Unavailable = "bytes read and written (/proc does not give them for these processes)"
+		}
 	}
 	c.processes, c.lookedAt = now, began
 	return r

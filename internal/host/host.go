@@ -19,6 +19,8 @@ type Reading struct {
 	OOMKill                             bool
 
 	CoresAllowed, MemoryBytes, LimitBytes float64
+
+	Unavailable string // what is unknown although there are processes, and why
 }
 
 // Monitor follows the processes of a tree.
@@ -104,6 +106,8 @@ func (m *Monitor) readMemory(r *Reading, workers []*process) {
 		}
 		if r.MemoryBytes = m.census.residentBytes(workers); bound < r.MemoryBytes {
 			r.MemoryBytes = bound
+		} else if math.IsNaN(r.MemoryBytes) && len(workers) > 0 {
+			r.Unavailable = "host memory (this kernel does not tell it from cache)"
 		}
 	}
 

@@ -32,6 +32,8 @@ type shell struct {
 // Script returns nil unless a script started the tracker in the background.
 // The sooner it is called, the better it knows what the script did afterwards.
 func (t *Table) Script(withAmpersand bool) *Script {
+	// A subshell of bash keeps the sign to itself.
+	withAmpersand = withAmpersand || t.ignoresInterrupt(t.self.Stat.PPID)
 	// Under `set -m`, a script gives a process group in place of the usual sign.
 	self := t.self.Stat
 	if !withAmpersand && (self.PGRP != self.PID || self.Session == self.PID || self.TTY != 0) {

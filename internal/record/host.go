@@ -32,13 +32,15 @@ type hostSide struct {
 	reading host.Reading
 	cost    time.Duration
 
+	told     map[string]bool // what is unavailable
+	whole    hostSpan        // the run
 	looked   bool
 	previous time.Duration // the steady count at the latest look
 	credit   time.Duration // of CPU time, as of then
 }
 
 func newHostSide(r *Recorder) *hostSide {
-	h := &hostSide{r: r, credit: hostMaxCredit}
+	h := &hostSide{r: r, credit: hostMaxCredit, told: map[string]bool{"": true}}
 	h.worker = r.workers.add(func() {
 		before := cpuTime()
 		h.reading = r.ReadHost(h.asked.at)
@@ -69,6 +71,7 @@ func (h *hostSide) collect() {
 		length = h.asked.steady - h.previous
 	}
 	h.looked, h.previous, h.credit = true, h.asked.steady, h.credit-h.cost
+	h.whole.add(&h.reading, h.asked.at, length)
 	const oomNote = "the kernel has killed a process of the job for lack of host memory"
 	if h.reading.OOMKill {
 		h.r.Warn(oomNote)
@@ -82,7 +85,11 @@ func (h *hostSide) collect() {
 			s.remarks.add(csvlog.EventOOMKill, oomNote)
 			s.rowDue = true // the rest of the job may be next
 		}
+		if !h.told[h.reading.Unavailable] {
+			s.remarks.add(eventUnavailable, "unavailable: "+h.reading.Unavailable)
+		}
 	}
+	h.told[h.reading.Unavailable] = true
 }
 
 // hostSpan gathers the looks since a GPU's last row.

@@ -6,12 +6,14 @@ import (
 
 	"gputrack/internal/csvlog"
 	"gputrack/internal/gpu"
+	"gputrack/internal/metric"
 )
 
 // Totals sums up a run for the lines that follow a command.
 type Totals struct {
 	Duration time.Duration
 	Devices  []DeviceTotals
+	Host     metric.Values // as in a row that spans the run
 }
 
 // DeviceTotals is one device's part. NaN is unknown.
@@ -29,7 +31,7 @@ func (r *Recorder) totals(duration time.Duration) Totals {
 		}
 		return math.NaN()
 	}
-	totals := Totals{Duration: duration}
+	totals := Totals{Duration: duration, Host: r.host.whole.take(time.Time{})}
 	for _, s := range r.series {
 		if !s.standby {
 			totals.Devices = append(totals.Devices, DeviceTotals{

@@ -193,7 +193,11 @@ func (s *supervisor) await() syscall.WaitStatus {
 func (s *supervisor) passOn(a arrival) {
 	group, _ := syscall.Getpgid(s.command)
 	gotIt := a.toGroup && group == syscall.Getpgrp() && a.at.After(s.started)
-	revoked := stopRequest() == 0 && slices.Contains([]syscall.Signal{syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU}, a.Signal)
+	// A later SIGCONT cancels a request to stop, and the other way round.
+	revoked := a.Signal == syscall.SIGCONT
+	if stopRequest() == 0 {
+		revoked = slices.Contains([]syscall.Signal{syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU}, a.Signal)
+	}
 	if !gotIt && !revoked {
 		syscall.Kill(s.command, a.Signal)
 	}
