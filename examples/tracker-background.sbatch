@@ -8,7 +8,7 @@
 # Afterwards: reader --by phase logs/JOBID
 tracker -o "logs/$SLURM_JOB_ID" &
 tracker_pid=$!
-# Slurm kills what is left when the script ends; this lets the last row out first.
+# Slurm sends SIGKILL to what is left when the script ends or is cancelled; this lets the last row out first.
 trap 'kill "$tracker_pid" 2>/dev/null; wait "$tracker_pid"' EXIT
 
 tracker --mark equilibration

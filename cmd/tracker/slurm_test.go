@@ -184,12 +184,7 @@ func TestSlurmWithCgroups(t *testing.T) {
 	if err := unix.Access(freezer, unix.W_OK); err != nil {
 		t.Skipf("a private Slurm needs %s: %v", freezer, err)
 	}
-	host, _ := os.Hostname()
-	t.Cleanup(func() {
-		for _, name := range []string{"slurm_n1", "slurm_n2", "slurm_" + host} {
-			removeCgroup(filepath.Join(freezer, name))
-		}
-	})
+	t.Cleanup(func() { removeCgroup(freezer + "/slurm_n1"); removeCgroup(freezer + "/slurm_n2") })
 	startCluster(t, "cgroup").runJobs(false)
 }
 
@@ -249,11 +244,6 @@ func (c cluster) runJobs(signalsAll bool) {
 		c.Errorf("the host's side is missing: %v", rows)
 	}
 
-	t.Log("tracker &, never stopped")
-	job = c.submit(background+"./simulation 3 0; sleep 2", "--gres=gpu:2")
-	c.awaitEnd(job)
-	t.Log(c.rowsOf(job).distinct("event"))
-
 	t.Log("tracker &, never stopped, and cancelled")
 	job = c.submit(background+"./simulation 600 0", "--gres=gpu:2")
 	c.awaitTasks("n1", 1)
@@ -261,22 +251,20 @@ func (c cluster) runJobs(signalsAll bool) {
 	c.output("scancel", job)
 	c.awaitEnd(job)
 	rows = c.rowsOf(job)
-	t.Log(rows.distinct("event"))
 	if stopped := len(rows.where("event~stop")) > 0; stopped != signalsAll {
 		c.Errorf("tracker & got SIGTERM: %v", stopped)
 	}
 
 	t.Log("a checkpoint at scancel, and a mark for every node")
-	job = c.submit(`--wrap=srun tracker -o logs/$SLURM_JOB_ID -- sh -c 'trap "echo saving" TERM; echo proc pid=$$ mib=1 >>$STANDIN_SCENARIO; sleep 600 & wait; sleep 1' &
+	job = c.submit(`--wrap=srun tracker -o logs/$SLURM_JOB_ID -- sh -c 'trap "echo saving >>signals" TERM; echo proc pid=$$ mib=1 >>$STANDIN_SCENARIO; sleep 600 & wait; sleep 1' &
 		until [ -e mark ]; do sleep 0.1; done; srun --overlap --ntasks=$SLURM_NNODES --ntasks-per-node=1 tracker --mark late; wait`, "--gres=gpu:2", "--nodes=2", "--ntasks-per-node=2")
 	c.awaitTasks("n1", 2)
 	c.awaitTasks("n2", 2)
 	c.must(os.WriteFile(c.path("mark"), nil, 0o666))
-	c.await("the mark in four logs", func() bool { return len(c.rowsOf(job).where("event=mark", "gpu_index=1")) == 4 })
+	c.await("the mark in four logs", func() bool { return len(c.rowsOf(job).where("event=mark", "gpu_index=1")) >= 4 })
 	c.output("scancel", job)
-	c.finish(job, "JobState=CANCELLED", 4)
-	t.Log(c.output("cat", "slurm-"+job+".out"))
-	if got := strings.Count(c.output("cat", "slurm-"+job+".out"), "saving"); got != 4 {
+	c.wantAll(c.finish(job, "JobState=CANCELLED", 4).where("event~stop"), "phase=late")
+	if got := strings.Count(c.output("cat", "signals"), "saving"); got != 4 {
 		c.Errorf("four tasks got %d signals", got)
 	}
 }

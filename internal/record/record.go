@@ -187,6 +187,9 @@ func (r *Recorder) pollAll(t tick, patience time.Duration) error {
 		r.Warn(fmt.Sprintf("the clock stepped by %v", t.stepped.Round(time.Millisecond)))
 		clear(r.newestShared)
 	}
+	if t.Event == csvlog.EventOrphaned {
+		r.saveSpans(t.Mark)
+	}
 	if t.last {
 		r.host.begin(t) // ahead of the GPUs, since no later row could take its answer
 	}
