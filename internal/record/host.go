@@ -13,8 +13,8 @@ import (
 const (
 	// Between rows the host is read as often as this share of a core pays for.
 	// That finds brief peaks of memory, and a short command's only one.
-	hostBudgetDivisor = 2500
-	hostMaxCredit     = 25 * time.Millisecond
+	hostBudgetDivisor = 7500
+	hostMaxCredit     = 15 * time.Millisecond
 	// CPU time comes in ticks of 10 ms, too coarse for a rate over less than this.
 	hostMinStretch = 250 * time.Millisecond
 	// A row without a look of its own repeats the row before, unless that is older.
