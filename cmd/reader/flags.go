@@ -14,6 +14,8 @@ type flags struct {
 	start, end         string
 	format, by, scope  string
 	gpus, jobs, phases []string
+	hosts, labels      []string
+	recursive          bool
 
 	plot                      []string
 	plotFormat, size, title   string
@@ -36,12 +38,15 @@ func newCommand(f *flags) *cli.Command {
 		return pflag.NormalizedName(name)
 	})
 	set.StringArrayVarP(&f.files, "filename", "f", nil, "a `LOG`, a directory of logs, or - for standard input; repeatable, and the same as a bare argument")
+	set.BoolVarP(&f.recursive, "recursive", "r", false, "read directories to any depth; one without logs of its own is read so anyway")
 	set.StringVarP(&f.start, "start_time", "s", "", "start of the window: a `TIME` on the log's own clock such as \"2023-06-01 17:14\", +10m after its first row, or -5m before its last")
 	set.StringVarP(&f.end, "end_time", "e", "", "end of the window, a `TIME` likewise; it takes in the whole of the last unit typed")
 	set.StringVar(&f.format, "format", "table", "print as `FORMAT`: CHOICES")
 	set.StringVar(&f.by, "by", "gpu", "a row for each `GROUP`: CHOICES")
 	set.StringVar(&f.scope, "scope", "", "`SCOPE` of the statistics: tracked (the default for logs of processes) or gpu (the whole GPU at every poll)")
-	set.StringSliceVarP(&f.gpus, "gpu", "g", nil, "only these `GPUS`, by index or the start of a UUID")
+	set.StringSliceVarP(&f.gpus, "gpu", "g", nil, "only these `GPUS`, by index, a range such as 0-3, or the start of a UUID")
+	set.StringSliceVar(&f.hosts, "host", nil, "only these `HOSTS`")
+	set.StringArrayVar(&f.labels, "label", nil, "only the runs with this `LABEL`; repeatable")
 	set.StringSliceVar(&f.jobs, "job", nil, "only the job with this `ID`; repeatable")
 	set.StringArrayVar(&f.phases, "phase", nil, "only the phase with this `NAME`; repeatable")
 	set.StringSliceVar(&f.plot, "plot", []string{"mem", "pow"}, "`QUANTITIES` to summarise and draw: mem, pow, util, temp, net, a metric's name, or all")
@@ -58,8 +63,8 @@ func newCommand(f *flags) *cli.Command {
 	set.StringVar(&f.dateOrder, "date-order", "", "the `ORDER` of dates such as 03/04/2024, CHOICES, where the log leaves it open")
 	set.BoolVar(&f.strict, "strict", false, "fail on a bad row or file rather than skip it")
 	set.BoolVarP(&f.quiet, "quiet", "q", false, "print no warnings or progress, only errors")
-	cli.Offer(set, "format", "table", "csv", "json", "markdown", "latex")
-	cli.Offer(set, "by", "gpu", "process", "host", "job", "phase")
+	cli.Offer(set, "format", "table", "csv", "json", "markdown", "latex", "series")
+	cli.Offer(set, "by", "gpu", "process", "host", "job", "phase", "run", "label", "month")
 	cli.Offer(set, "scope", "tracked", "gpu")
 	cli.Offer(set, "plot", "mem", "pow", "util", "temp", "net", "all")
 	cli.Offer(set, "plot-format", "png", "svg", "pdf")

@@ -12,7 +12,9 @@ import (
 	"gputrack/internal/analyze"
 	"gputrack/internal/cli"
 	"gputrack/internal/csvlog"
+	"gputrack/internal/observe"
 	"gputrack/internal/plot"
+	"gputrack/internal/ranges"
 	"gputrack/internal/report"
 	"gputrack/internal/stats"
 )
@@ -57,11 +59,14 @@ func newJob(f *flags, arguments []string) (*job, error) {
 		return nil, cli.Usagef("%w", err)
 	}
 	var c checker
+	gpus, err := ranges.Expand(trimmed(f.gpus))
+	c.note("--gpu", err)
 	j.request = analyze.Request{
-		Window: window, GPUs: trimmed(f.gpus), Jobs: trimmed(f.jobs), Phases: f.phases, Strict: f.strict,
+		Window: window, GPUs: gpus, Hosts: trimmed(f.hosts), Labels: f.labels, Jobs: trimmed(f.jobs), Phases: f.phases, Strict: f.strict,
 		By: oneOf(&c, "--by", f.by, map[string]analyze.Grouping{
-			"gpu": analyze.ByGPU, "process": analyze.ByProcess, "host": analyze.ByHost, "job": analyze.ByJob, "phase": analyze.ByPhase}),
-		Scope: oneOf(&c, "--scope", f.scope, map[string]analyze.Scope{"": analyze.DefaultScope, "tracked": analyze.Tracked, "gpu": analyze.WholeGPU}),
+			"gpu": analyze.ByGPU, "process": analyze.ByProcess, "host": analyze.ByHost, "job": analyze.ByJob, "phase": analyze.ByPhase,
+			"run": analyze.ByRun, "label": analyze.ByLabel, "month": analyze.ByMonth}),
+		Scope: oneOf(&c, "--scope", f.scope, map[string]observe.Scope{"": observe.DefaultScope, "tracked": observe.Tracked, "gpu": observe.WholeGPU}),
 		Reading: csvlog.Options{
 			GPUsPerRound: f.gpusPerRound,
 			Decimal:      oneOf(&c, "--decimal", f.decimal, map[string]byte{"": 0, "point": '.', "comma": ','}),
@@ -106,8 +111,12 @@ func (j *job) checkOutputs(c *checker) {
 		}
 		needed = report.AllQuantities()
 	}
+	if j.request.Series = strings.EqualFold(j.format, report.SeriesFormat); j.request.Series {
+		needed = report.AllQuantities()
+	}
+	j.request.Plots = !j.noPlots || j.report != ""
 	j.request.Reading.Metrics, j.request.Samples, j.request.Network = report.Needs(needed)
-	j.request.Samples = j.request.Samples && (!j.noPlots || j.report != "")
+	j.request.Samples = j.request.Samples && j.request.Plots
 }
 
 func trimmed(names []string) (kept []string) {

@@ -29,7 +29,7 @@ func read(f *flags, arguments []string, stdin io.Reader, stdout, stderr io.Write
 	if err != nil {
 		return err
 	}
-	if j.request.Files, err = input.Find(j.paths, stdin); err != nil {
+	if j.request.Files, err = input.Find(j.paths, stdin, f.recursive); err != nil {
 		return err
 	}
 	for _, file := range j.request.Files {
@@ -39,15 +39,17 @@ func read(f *flags, arguments []string, stdin io.Reader, stdout, stderr io.Write
 		stderr = io.Discard
 	}
 	bar := newProgress(j.request.Files, stderr)
-	j.request.Progress = bar
-	result, err := analyze.Run(&j.request)
+	var found findings.List
+	j.request.Progress, j.request.Judge = bar, found.Judge
+	result, err := analyze.Analyze(&j.request)
 	bar.clear()
 	if err != nil {
 		warn(stderr, result.Warnings)
 		return err
 	}
+	defer result.Series.Close()
 	r := &report.Report{
-		Result: result, Findings: findings.Find(result), Quantities: j.quantities,
+		Result: result, Findings: found.Of(result), Quantities: j.quantities,
 		Title: f.title, CarbonIntensity: j.carbonIntensity, Version: cli.Version(),
 	}
 	return j.deliver(r, stdout, stderr)

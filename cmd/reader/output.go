@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -97,8 +96,12 @@ func (j *job) plots(r *report.Report) (outputs []output) {
 // those are in one directory, else in the working directory.
 func (j *job) stem(logs []analyze.Log) string {
 	name, directories := "report", map[string]bool{}
+	isLog := map[string]bool{}
+	for _, log := range logs {
+		isLog[log.Name] = true
+	}
 	for _, f := range j.request.Files {
-		if !slices.ContainsFunc(logs, func(log analyze.Log) bool { return log.Name == f.Name }) {
+		if !isLog[f.Name] {
 			continue
 		}
 		directories[directoryOf(f)] = true

@@ -3,6 +3,7 @@ package main
 import (
 	"io"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -16,6 +17,7 @@ const progressDelay = time.Second
 
 // progress counts the bytes that are written to it, and shows a bar on a terminal.
 type progress struct {
+	mutex       sync.Mutex
 	terminal    io.Writer // nil if there is none
 	start       time.Time
 	total, done int64
@@ -37,14 +39,17 @@ func newProgress(files []*input.File, stderr io.Writer) *progress {
 }
 
 func (p *progress) Write(bytes []byte) (int, error) {
-	p.done += int64(len(bytes))
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.done += int64(len(bytes)); p.total > 0 && p.done >= p.total {
+		p.done %= p.total // logs that must be read again fill the bar anew
+	}
 	if p.bar == nil && p.terminal != nil && time.Since(p.start) > progressDelay {
 		p.bar = progressbar.NewOptions64(p.total, progressbar.OptionSetWriter(p.terminal), progressbar.OptionSetDescription("reading"),
 			progressbar.OptionShowBytes(true), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetWidth(25),
 			progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionClearOnFinish())
 	}
 	if p.bar != nil {
-		// A log that is still being written outgrows the total; that only stops the bar.
 		_ = p.bar.Set64(p.done)
 	}
 	return len(bytes), nil

@@ -17,8 +17,10 @@ import (
 
 	"gputrack/internal/csvlog"
 	"gputrack/internal/input"
+	"gputrack/internal/observe"
 	"gputrack/internal/stats"
 	"gputrack/internal/synth"
+	"gputrack/internal/usage"
 )
 
 var march = time.Date(2026, 3, 2, 10, 0, 0, 0, time.UTC)
@@ -34,16 +36,16 @@ func requestFor(t *testing.T, texts ...string) *Request {
 			t.Fatal(err)
 		}
 	}
-	files, err := input.Find(paths, nil)
+	files, err := input.Find(paths, nil, false)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &Request{Files: files, By: ByGPU}
+	return &Request{Files: files, By: ByGPU, Plots: true}
 }
 
 func mustRun(t *testing.T, request *Request) *Result {
 	t.Helper()
-	r, err := Run(request)
+	r, err := Analyze(request)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,14 +67,14 @@ func figures(r *Result) (all []float64) {
 	all = append(all, float64(r.Start.Micros), float64(r.End.Micros), r.Total.Hours(), r.Total.WattHours())
 	for _, g := range r.GPUs {
 		counter, integrated := g.Usage.BothMethods()
-		all = append(all, g.Polls, g.Memory.Max(), g.Memory.Mean(), g.Memory.Std(), g.Power.Max(), g.Power.Mean(), g.Power.Std(), g.Util.Value(),
+		all = append(all, g.Polls, g.Memory.Max(), g.Memory.Mean(), g.Memory.Std(), g.Power.Max(), g.Power.Mean(), g.Power.Std(), g.Util.Mean(),
 			g.Usage.Hours(), g.Usage.HoursInUse(), g.Usage.WattHours(), g.Usage.WattHoursInUse(), counter, integrated,
-			g.Coverage, g.WholePeak, g.Throttling.Polls, g.Throttling.Throttled, float64(len(g.Gaps)))
+			g.Usage.Coverage(), g.WholePeak)
 		for bin := range g.Bins.Len() {
 			all = append(all, float64(g.Bins.Covered(bin).Length()))
 			for quantity := range coreBins {
 				cell := g.Bins.Cell(bin, quantity)
-				all = append(all, float64(cell.Min), cell.Value(), float64(cell.Max))
+				all = append(all, cell.Min(), cell.Mean(), cell.Max())
 			}
 		}
 	}
@@ -106,22 +108,6 @@ func eventful(steps int) synth.Log {
 		}
 		return s
 	}}
-}
-
-func TestStreaksChangeNothing(t *testing.T) {
-	for _, python := range []bool{true, false} {
-		for _, window := range [][2]string{{"", ""}, {"2026-03-02 10:31:07", "2026-03-02 18:02"}} {
-			request := requestFor(t, textOf(eventful(11_000), python))
-			request.Window, _ = stats.ParseWindow(window[0], window[1])
-			plain := newRun(request)
-			plain.withoutStreaks = true
-			want, err := plain.answer()
-			if err != nil {
-				t.Fatal(err)
-			}
-			expectFigures(t, fmt.Sprint(python, window), figures(mustRun(t, request)), figures(want), 1e-11)
-		}
-	}
 }
 
 func TestPythonLogGivesGonumsFigures(t *testing.T) {
@@ -161,17 +147,14 @@ func TestOneAnswerHoweverTheRowsArrive(t *testing.T) {
 	}
 }
 
-func TestShuffledRowsKeepTheirStatistics(t *testing.T) {
+func TestShuffledRowsKeepTheirFigures(t *testing.T) {
 	for _, python := range []bool{true, false} {
 		whole := textOf(eventful(600), python)
 		lines := strings.SplitAfter(whole, "\n")
 		rows := lines[1:]
 		rand.New(rand.NewPCG(1, 2)).Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
 		want, got := mustRun(t, requestFor(t, whole)), mustRun(t, requestFor(t, strings.Join(lines, "")))
-		expectFigures(t, "shuffled", figures(got)[4:12], figures(want)[4:12], 1e-11)
-		if hours := got.Total.Hours(); python != math.IsNaN(hours) || !python && hours != want.Total.Hours() {
-			t.Errorf("Python %v: %v hours, and in order %v; warnings %q", python, hours, want.Total.Hours(), got.Warnings)
-		}
+		expectFigures(t, fmt.Sprint("shuffled ", python), figures(got), figures(want), 1e-11)
 	}
 }
 
@@ -231,14 +214,14 @@ func TestMIGInstancesShareTheirBoardsEnergy(t *testing.T) {
 	if len(r.GPUs) != 2 || r.Boards != 1 || r.GPUs[1].ID != "MIG-2" {
 		t.Fatalf("%d series on %d boards", len(r.GPUs), r.Boards)
 	}
-	for _, u := range []stats.Usage{r.Total, r.Groups[0].Usage} {
+	for _, u := range []usage.Usage{r.Total, r.Groups[0].Usage} {
 		expectFigures(t, "board", []float64{u.Hours() * 3600, u.HoursInUse() * 3600, u.WattHours() * 3600, u.WattHoursInUse() * 3600}, []float64{180, 150, 18000, 15000}, 1e-12)
 	}
 }
 
 func TestOnlyWholeSpansAreInTheWindow(t *testing.T) {
 	request := requestFor(t, spanHeader+spans("", "7", "", 0, 60, 120, 180, 240))
-	request.Window, _ = stats.ParseWindow("2026-03-02 10:00:30", "2026-03-02 10:03")
+	request.Window, _ = stats.ParseWindow("2026-03-02 10:00:30", "2026-03-02 10:02")
 	r := mustRun(t, request)
 	if u := r.Total; r.Start.String() != "2026-03-02 10:01:00" || r.End.String() != "2026-03-02 10:03:00" || r.GPUs[0].Polls != 120 || u.WattHours()*3600 != 12000 || u.CounterShare() != 1 {
 		t.Errorf("%v to %v, %v polls, %v Wh", r.Start, r.End, r.GPUs[0].Polls, u.WattHours())
@@ -262,10 +245,10 @@ func TestGPUsWithoutAUUIDStayApart(t *testing.T) {
 func TestTooManyGPUsAreRefused(t *testing.T) {
 	var text strings.Builder
 	text.WriteString("uuid,power.draw\n")
-	for gpu := range MaxGPUs + 1 {
+	for gpu := range observe.MaxDevices + 1 {
 		fmt.Fprintf(&text, "GPU-%d,1\n", gpu)
 	}
-	if _, err := Run(requestFor(t, text.String())); err == nil || !strings.Contains(err.Error(), "limit of 16384 different GPUs") {
+	if _, err := Analyze(requestFor(t, text.String())); err == nil || !strings.Contains(err.Error(), "limit of 16384 different GPUs") {
 		t.Errorf("got %v", err)
 	}
 }

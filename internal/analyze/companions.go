@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"gputrack/internal/csvlog"
 	"gputrack/internal/input"
+	"gputrack/internal/metric"
+	"gputrack/internal/observe"
 	"gputrack/internal/stats"
 )
 
@@ -22,72 +25,102 @@ func isCompanionName(f *input.File) bool {
 	return strings.Contains(name, csvlog.SamplesSuffix) || strings.Contains(name, csvlog.NetSuffix)
 }
 
-// companionsOf lists the files of one kind that were named, or that stand beside a log.
-func companionsOf(logs, named []source, kind csvlog.Kind, suffix string) (files []*input.File) {
-	for _, log := range logs {
-		if f := log.Beside(suffix); f != nil && !slices.ContainsFunc(files, f.Same) {
-			files = append(files, f)
+// readCompanions reads the files of one kind that stand beside a log or were named. One may be empty: the GPU may have had no samples to give.
+func (a *analysis) readCompanions(kind csvlog.Kind, suffix string, take func(*csvlog.Record) error) error {
+	var files input.Set
+	for _, log := range a.sources {
+		if f := log.Beside(suffix); f != nil {
+			files.Add(f)
 		}
 	}
-	for _, s := range named {
-		if s.kind == kind && !slices.ContainsFunc(files, s.Same) {
-			files = append(files, s.File)
+	for _, named := range a.companions {
+		if named.Kind == kind {
+			files.Add(named.File.File)
 		}
 	}
-	return files
+	reader := observe.NewReader(&a.options)
+	for _, f := range files.Files {
+		file := &observe.File{File: f}
+		err := reader.Rows(file, func(rows []csvlog.Record) error { return take(&rows[0]) })
+		if err == nil {
+			err = a.reportSkipped(file)
+		}
+		if err != nil && !canPassOver(f, err) {
+			return err
+		} else if err != nil {
+			a.warnings.add("skipped file", "%v", err)
+		}
+	}
+	return nil
 }
 
-func (r *run) readCompanions(logs, named []source) ([]*Port, error) {
-	if r.Samples && len(r.Phases) == 0 && r.covered.last.Micros-r.covered.first.Micros <= MaxSampledWindow && (r.accepted || !r.Window.IsOpen()) {
-		sampled := noExtent
-		for _, f := range companionsOf(logs, named, csvlog.SamplesLog, csvlog.SamplesSuffix) {
-			if err := r.readCompanion(f, func(rows []csvlog.Record) error { r.addSample(&rows[0], &sampled); return nil }); err != nil {
-				return nil, err
-			}
-		}
-		if !r.accepted && sampled.first.Known() {
-			r.accepted, r.covered = true, sampled
-			r.warnings.once("the window holds no whole span of the log, so there are no statistics; the power plot shows the driver's samples")
-		}
-	}
-	ports := portTable{}
-	if r.Network {
-		for _, f := range companionsOf(logs, named, csvlog.NetLog, csvlog.NetSuffix) {
-			if err := r.readCompanion(f, func(rows []csvlog.Record) error { return r.addTraffic(ports, &rows[0]) }); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return slices.SortedFunc(maps.Values(ports), func(a, b *Port) int {
-		return cmp.Or(compareNames(a.Host, b.Host), compareNames(a.Name, b.Name))
-	}), nil
-}
-
-// readCompanion lets a companion log be empty: the GPU may have had no samples to give.
-func (r *run) readCompanion(f *input.File, observe func([]csvlog.Record) error) error {
-	err := r.read(f, observe)
-	if err != nil && canPassOver(f, err) {
-		r.warnings.add("skipped file", "%v", err)
+// readSamples gives the GPUs the driver's samples of power, which show a short window better than rows can.
+func (a *analysis) readSamples(devices []*device, covered *observe.Period) error {
+	if !a.Samples || len(a.Phases) > 0 || covered.Interval().Length() > MaxSampledWindow || !covered.First.Known() && a.window.IsOpen() {
 		return nil
+	}
+	byID, sampled := map[string]*device{}, observe.Never
+	for _, d := range devices {
+		byID[d.ID] = d
+	}
+	near := stats.Interval{From: covered.First.Micros - stats.Minute, To: covered.Last.Micros + stats.Minute}
+	err := a.readCompanions(csvlog.SamplesLog, csvlog.SamplesSuffix, func(row *csvlog.Record) error {
+		d, at := byID[row.Labels.GPU], stats.Interval{From: row.Time, To: row.Time}
+		if row.Labels.Metric != metric.SamplePower || row.Time == observe.NoTime || !a.window.Holds(at, observe.Ahead(row.Offset)) ||
+			d == nil || d.excluded || covered.First.Known() && near.Hull(at) != near {
+			return nil
+		}
+		if d.PowerSamples == nil {
+			d.PowerSamples, d.listed = stats.NewBins(1, binLimitFor(len(devices)), 0), true
+		}
+		d.PowerSamples.Add(at, stats.Constant(1, row.Value(csvlog.SampleValue)))
+		sampled.Include(at, row.Offset)
+		return nil
+	})
+	for _, d := range devices {
+		// Samples of only a part, as from one log of several, would hide the rest.
+		if s := d.PowerSamples; s != nil && s.Covered(0).Hull(s.Covered(s.Len()-1)).Hours() < 0.9*d.Usage.Hours() {
+			d.PowerSamples = nil
+		}
+	}
+	if !covered.First.Known() && sampled.First.Known() {
+		*covered = sampled
+		a.warnings.once("the window holds no whole span of the log, so there are no statistics; the power plot shows the driver's samples")
 	}
 	return err
 }
 
-func (c *collector) addSample(row *csvlog.Record, sampled *extent) {
-	l, at := row.Labels, stats.Interval{From: row.Time, To: row.Time}
-	if l.Metric != csvlog.SamplePower || row.Time == csvlog.NoTime || !c.inWindow(at, row.Offset) {
-		return
+// Port is a network port's traffic.
+type Port struct {
+	Host, Name, Fabric string
+	Sent, Received     Traffic
+	Covered            stats.Intervals
+	Bins               *stats.Bins // SentBins and ReceivedBins, in MB/s
+}
+
+// The quantities in Port.Bins.
+const (
+	SentBins = iota
+	ReceivedBins
+)
+
+// Traffic is one direction of a port.
+type Traffic struct {
+	Rate stats.Summary // of the spans, in MB/s, weighted by their seconds
+}
+
+// Total is in bytes.
+func (t Traffic) Total() float64 { return math.Round(t.Rate.Mean() * t.Rate.Count() * 1e6) }
+
+func (a *analysis) readPorts() ([]*Port, error) {
+	if !a.Network {
+		return nil, nil
 	}
-	t := c.tracks[trackKey{id: l.GPU}]
-	if t == nil || c.accepted && (row.Time < c.covered.first.Micros-stats.Minute || row.Time > c.covered.last.Micros+stats.Minute) {
-		return
-	}
-	if t.PowerSamples == nil {
-		t.PowerSamples, t.listed = stats.NewBins(1, c.binLimit), true
-	}
-	watts := row.Value(csvlog.SampleValue)
-	t.PowerSamples.Cells(at)[0].Add(watts, watts, watts, 1)
-	sampled.include(row.Time, row.Time, row.Offset)
+	ports := portTable{}
+	err := a.readCompanions(csvlog.NetLog, csvlog.NetSuffix, func(row *csvlog.Record) error { return a.addTraffic(ports, row) })
+	return slices.SortedFunc(maps.Values(ports), func(a, b *Port) int {
+		return cmp.Or(compareNames(a.Host, b.Host), compareNames(a.Name, b.Name))
+	}), err
 }
 
 type portKey struct{ host, name string }
@@ -95,21 +128,21 @@ type portKey struct{ host, name string }
 type portTable map[portKey]*Port
 
 // addTraffic counts a port's bytes once, though each task of a node may have logged them.
-func (c *collector) addTraffic(ports portTable, row *csvlog.Record) error {
+func (a *analysis) addTraffic(ports portTable, row *csvlog.Record) error {
 	l, seconds := row.Labels, row.Value(csvlog.Span)
-	if l.Layout.Kind != csvlog.NetLog || !l.Layout.Spans || !(seconds > 0) || !selected(c.request.Jobs, l.Job) {
+	if l.Layout.Kind != csvlog.NetLog || !l.Layout.Spans || !(seconds > 0) || !selected(a.Jobs, l.Job) || !selected(a.Hosts, l.Host) {
 		return nil
 	}
-	span := stats.Interval{From: row.Time - microsOf(seconds), To: row.Time}
-	if !c.inWindow(span, row.Offset) {
+	span := stats.Interval{From: row.Time - int64(seconds*float64(stats.Second)+0.5), To: row.Time}
+	if !a.window.Holds(span, observe.Ahead(row.Offset)) {
 		return nil
 	}
 	key := portKey{l.Host, l.Port}
 	if ports[key] == nil {
-		if len(ports) == MaxGPUs {
-			return fmt.Errorf("goes past the limit of %d different ports", MaxGPUs)
+		if len(ports) == observe.MaxDevices {
+			return fmt.Errorf("goes past the limit of %d different ports", observe.MaxDevices)
 		}
-		ports[key] = &Port{Host: l.Host, Name: l.Port, Fabric: l.Fabric, Bins: stats.NewBins(2, binLimitFor(2*len(ports)))}
+		ports[key] = &Port{Host: l.Host, Name: l.Port, Fabric: l.Fabric, Bins: stats.NewBins(2, binLimitFor(2*len(ports)), 0)}
 	}
 	port := ports[key]
 	if span.Length() == 0 || port.Covered.Covers(span) {
@@ -117,15 +150,11 @@ func (c *collector) addTraffic(ports portTable, row *csvlog.Record) error {
 	}
 	fresh := 1 - float64(port.Covered.Overlap(span))/float64(span.Length())
 	port.Covered.Add(span)
-	cells := port.Bins.Cells(span)
+	var cells [2]stats.Summary
 	for i, traffic := range []*Traffic{SentBins: &port.Sent, ReceivedBins: &port.Received} {
-		if bytes := row.Value(csvlog.SentBytes + csvlog.Field(i)); bytes >= 0 {
-			rate := bytes / seconds / 1e6
-			traffic.bytes += bytes * fresh
-			traffic.seconds += seconds * fresh
-			traffic.Rate.Add(rate)
-			cells[i].Add(rate, rate, rate, seconds)
-		}
+		cells[i] = stats.Constant(seconds*fresh, row.Value(csvlog.SentBytes+csvlog.Field(i))/seconds/1e6)
+		traffic.Rate.Merge(cells[i])
 	}
+	port.Bins.Add(span, cells[:]...)
 	return nil
 }

@@ -1,142 +1,159 @@
 package analyze
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
+	"gputrack/internal/observe"
 	"gputrack/internal/stats"
+	"gputrack/internal/timeline"
+	"gputrack/internal/usage"
 	"gputrack/internal/words"
 )
 
 // explainNothingSelected says what the logs do hold when the selection finds no row.
-func (c *collector) explainNothingSelected() error {
-	seen, request := &c.seen, c.request
-	for _, selector := range request.GPUs {
-		if !slices.Contains(seen.matchedGPUs, selector) {
-			return notAmong("GPU", selector, seen.gpus)
-		}
+func (a *analysis) explainNothingSelected(listed []*device) error {
+	all, subject := a.rows(), "the logs cover"
+	if len(a.sources) == 1 {
+		subject = a.sources[0].Name + " covers"
 	}
-	for _, selection := range []struct {
-		noun         string
-		wanted, seen []string
-	}{{"job", request.Jobs, seen.jobs}, {"phase", request.Phases, seen.phases}} {
-		for _, name := range selection.wanted {
-			if !slices.Contains(selection.seen, name) && (len(selection.seen) < maxNames || !c.accepted) {
-				return notAmong(selection.noun, name, selection.seen)
-			}
-		}
-	}
-	if c.accepted {
+	switch {
+	case len(listed) > 0:
 		return nil
+	case a.Window.IsOpen():
+		return errors.New("no row has all that was selected")
+	case slices.ContainsFunc(a.consumers, func(c *consumer) bool { return c.spanCutByWindow }):
+		return fmt.Errorf("the window holds no whole span between two rows, so widen it; %s %s to %s", subject, all.First, all.Last)
 	}
-	if c.window.IsOpen() {
-		return errors.New("no row has the GPU, job and phase that were selected")
-	}
-	all := noExtent
-	for _, log := range c.logs {
-		all.include(log.First.Micros, log.First.Micros, log.First.Offset)
-		all.include(log.Last.Micros, log.Last.Micros, log.Last.Offset)
-	}
-	subject := "the logs cover"
-	if len(c.logs) == 1 {
-		subject = c.logs[0].Name + " covers"
-	}
-	if seen.spanCutByWindow {
-		return fmt.Errorf("the window holds no whole span between two rows, so widen it; %s %s to %s", subject, all.first, all.last)
-	}
-	return fmt.Errorf("no row is in the window; %s %s to %s", subject, all.first, all.last)
+	return fmt.Errorf("no row is in the window; %s %s to %s", subject, all.First, all.Last)
 }
 
-func notAmong(noun, name string, seen []string) error {
-	if len(seen) == 0 {
-		return fmt.Errorf("there is no %s %q: the log names no %ss", noun, name, noun)
-	}
-	return fmt.Errorf("there is no %s %q; the log has %s", noun, name, words.List(seen))
-}
-
-// EnergyTolerance is how far the counter and integrated power may differ without a warning.
+// EnergyTolerance is how far the counter and integrated power may differ without a word.
 const EnergyTolerance = 0.10
 
 // explain says why a figure is unknown or to be doubted.
-func (c *collector) explain(r *Result, tracks []*track) {
-	warn := func(applies func(*track) bool, format string) {
+func (a *analysis) explain(r *Result, devices []*device) {
+	a.explainLogs(r)
+	slices.SortStableFunc(devices, func(a, b *device) int { return cmp.Compare(a.Name, b.Name) })
+	warn := func(applies func(*device) bool, format string) {
 		var names []string
-		for _, t := range tracks {
-			if applies(t) {
-				names = append(names, t.Short)
+		for _, d := range devices {
+			if applies(d) {
+				names = append(names, d.Short)
 			}
 		}
 		switch {
-		case len(names) == len(tracks) && len(names) > 1:
-			c.warnings.once(format, "every GPU")
-		case len(names) == len(tracks):
-			c.warnings.once(format, "the GPU")
-		case len(names) > 0 && !tracks[0].hasUUID:
-			c.warnings.once(format, "GPU "+words.List(names))
+		case len(names) == len(devices) && len(names) > 1:
+			a.warnings.once(format, "every GPU")
+		case len(names) == len(devices):
+			a.warnings.once(format, "the GPU")
+		case len(names) > 0 && devices[0].Log != "":
+			a.warnings.once(format, "GPU "+words.List(names))
 		case len(names) > 0:
-			c.warnings.once(format, words.List(names))
+			a.warnings.once(format, words.List(names))
 		}
 	}
-	for _, log := range c.logs {
-		if !log.First.Known() {
-			c.warnings.add("no time", "%s has no date and time, so there is no window, energy or plot for it; add timestamp to nvidia-smi's query, or -o DT to dmon or pmon", log.Name)
-		}
-	}
-	if log := c.logs[0]; len(c.logs) == 1 && log.First == log.Last && slices.ContainsFunc(tracks, func(t *track) bool { return t.SeesProcesses }) {
-		c.warnings.once("%s has only its first rows so far; a running tracker adds the next within its interval", log.Name)
-	}
-	if r.Scope == MixedScope {
-		c.warnings.once("some logs are of processes and some of whole GPUs, so their memory is not the same quantity; choose one with --scope")
-	}
-	warn(func(t *track) bool { return t.Polls == 0 && t.Scope == Tracked },
+	onlyOfProcesses := func(d *device) bool { return d.Scope == observe.WholeGPU && d.HasProcessRows && !d.SeesProcesses }
+	warn(func(d *device) bool { return d.Polls == 0 && d.Scope == observe.Tracked },
 		"nothing was tracked on %s, so its figures are unknown; --scope gpu gives the whole GPU's")
-	warn(func(t *track) bool {
-		return t.Polls > 0 && t.Memory.Count() == 0 && t.Scope == WholeGPU && t.HasProcessRows && !t.SeesProcesses
-	},
+	warn(func(d *device) bool { return d.Polls > 0 && !d.Memory.Known() && onlyOfProcesses(d) },
 		"the memory of %s is unknown with --scope gpu: the log has only that of processes")
-	warn(func(t *track) bool {
-		return t.Polls > 0 && t.Memory.Count() == 0 && (t.Scope != WholeGPU || !t.HasProcessRows || t.SeesProcesses)
-	}, "the memory of %s is unknown: the log has no reading of it")
-	warn(func(t *track) bool { return t.Polls > 0 && t.Power.Count() == 0 },
+	warn(func(d *device) bool { return d.Polls > 0 && !d.Memory.Known() && !onlyOfProcesses(d) },
+		"the memory of %s is unknown: the log has no reading of it")
+	warn(func(d *device) bool { return d.Polls > 0 && !d.Power.Known() },
 		"the power of %s is unknown: the log has no reading of it")
-	warn(func(t *track) bool { return t.Memory.Count() > 0 && t.Memory.Count() < stats.Complete*t.Polls },
+	warn(func(d *device) bool { return d.Memory.Known() && d.Memory.Count() < usage.Complete*d.Polls },
 		"some polls of %s have no reading of memory; its figures are of the others")
-	warn(func(t *track) bool { share := t.Usage.EnergyShare(); return share > 0 && share < stats.Complete },
+	warn(func(d *device) bool { share := d.Usage.EnergyShare(); return share > 0 && share < usage.Complete },
 		"some polls of %s have no reading of power; its energy leaves that time out")
-	warn(func(t *track) bool { return t.Memory.Count() > 1 && math.IsNaN(t.Memory.Std()) },
-		"the log lacks the spread of memory within the spans of %s, so its mean is of their last polls and its std is unknown")
-	warn(func(t *track) bool { return t.longestSpan.length > 0 && t.Usage.UseShare() < stats.Complete },
+	warn(func(d *device) bool { share := d.Usage.ModuleShare(); return share > 0 && share < usage.Complete },
+		"the module's counter of %s does not cover all of the time; the module's energy leaves the rest out")
+	warn(func(d *device) bool { return d.Memory.Count() > 1 && math.IsNaN(d.Memory.Std()) },
+		"the log lacks the spread of the selected memory within the spans of %s, so its std is unknown")
+	warn(func(d *device) bool { return d.longest.length > 0 && d.Usage.UseShare() < usage.Complete },
 		"the processes on %s could not always be listed (the log's note says why), so its time in use is unknown")
-	warn(func(t *track) bool { return t.longestSpan.length == 0 && t.Usage.UseShare() < stats.Complete },
+	warn(func(d *device) bool { return d.longest.length == 0 && d.Usage.UseShare() < usage.Complete },
 		"the utilisation of %s is missing, so its time in use is unknown")
-	warn(func(t *track) bool { return t.repeatedRows },
-		"some spans of %s stand twice in one log, as after a sort or a merge; each counts once")
-	warn(func(t *track) bool { return t.Shared && t.Polls > 0 && t.Scope == Tracked },
+	warn(func(d *device) bool { return d.Shared && d.Polls > 0 && d.Scope == observe.Tracked },
 		"processes that are not tracked also ran on %s; power, energy and utilisation include theirs")
-	warn(func(t *track) bool { return t.ledger.StepsBack() > 0 && !t.ledger.Shuffled() },
-		"the clock steps back in the rows of %s, as at the end of daylight saving or in logs that were joined; every row counts, even one that is there twice")
-	warn(func(t *track) bool { return t.ledger.Shuffled() },
-		"the rows of %s are out of time order, so hours and energy are unknown; sort the log by time to get them")
-	if slices.ContainsFunc(tracks, func(t *track) bool { return t.Board != "" }) {
-		c.warnings.once("the power and energy of a MIG instance are its whole board's; totals count each board once")
+	if slices.ContainsFunc(devices, func(d *device) bool { return d.Board != "" }) {
+		a.warnings.once("the power and energy of a MIG instance are its whole board's; totals count each board once")
 	}
-	c.compareEnergyMethods(tracks)
-	for _, t := range tracks {
-		t.warnOfUnseenPeak(c.warnings)
+	for _, d := range devices {
+		a.explainDevice(d)
 	}
-	if r.By != ByGPU && !slices.ContainsFunc(r.Groups, func(g Group) bool { return g.Name != "" }) {
-		c.warnings.once("the log names no %s to group by", strings.ToLower(string(r.By)))
+	if r.By != ByGPU && !slices.ContainsFunc(r.Groups, func(g *Group) bool { return g.Name != "" }) {
+		a.warnings.once("the log names no %s to group by", r.By)
+	}
+	for _, run := range r.Runs {
+		if run.logsOfPhases > 0 && run.logsOfPhases < run.logs {
+			a.warnings.add("phases", "only %d of the %d logs of %s have phases; time that only the others cover is in no phase", run.logsOfPhases, run.logs, run.Name)
+		}
 	}
 }
 
-func (c *collector) compareEnergyMethods(tracks []*track) {
-	for _, t := range tracks {
-		if counter, integrated := t.Usage.BothMethods(); math.Abs(counter-integrated) > EnergyTolerance*counter {
-			c.warnings.add("energy methods", "the energy counter of %s gives %.4g Wh and its integrated power %.4g Wh, more than %.0f%% apart; the counter is reported, as polls can miss short bursts",
-				t.Name, counter, integrated, 100*EnergyTolerance)
+func (a *analysis) explainLogs(r *Result) {
+	for i, s := range a.sources {
+		if !s.Rows.First.Known() {
+			a.warnings.add("no time", "%s has no date and time, so there is no window, energy or plot for it; add timestamp to nvidia-smi's query, or -o DT to dmon or pmon", s.Name)
 		}
+		if s.UntimedRounds {
+			a.warnings.add("no time for processes", "%s has no times, so a round of processes is taken to end when a PID comes again; processes that ran one after another may be summed", s.Name)
+		}
+		if s.Zoned && s.Unzoned && a.options.Zone == observe.NoZone {
+			a.warnings.add("assumed zone", "%s has times without a zone before times with one; the former are taken as UTC", s.Name)
+		}
+		if s.Empty() {
+			continue
+		}
+		switch first := s.First(); {
+		case first.Device.ID == "" && first.HasProcesses:
+			a.warnings.add("no GPU id", "%s does not say which GPU a process is on, so memory is summed over all GPUs; add gpu_uuid to nvidia-smi's query", s.Name)
+		case first.Device.ID == "":
+			a.warnings.add("no GPU id", "%s does not say which GPU a row is about, so its rows are one series; if N GPUs take turns in it, give --gpus-per-round N", s.Name)
+		}
+		if i > 0 && s.First().Device.File != "" && mayBeCopy(s, a.sources[i-1]) {
+			a.warnings.add("copy", "%s may be a copy of %s, but without UUIDs their GPUs count separately", s.Name, a.sources[i-1].Name)
+		}
+	}
+	for _, log := range a.plan.Logs {
+		if log.Repeats {
+			a.warnings.add("clock", "the clock steps back in %s, as at the end of daylight saving or in logs that were joined; every row counts, even one that is there twice", log.Name())
+		}
+	}
+	if log := r.Logs[0]; len(r.Logs) == 1 && log.First == log.Last && slices.ContainsFunc(r.GPUs, func(g *GPU) bool { return g.SeesProcesses }) {
+		a.warnings.once("%s has only its first rows so far; a running tracker adds the next within its interval", log.Name)
+	}
+	if r.Scope == observe.MixedScope {
+		a.warnings.once("some logs are of processes and some of whole GPUs, so their memory is not the same quantity; choose one with --scope")
+	}
+	if slices.ContainsFunc(a.consumers, func(c *consumer) bool { return c.holed }) {
+		a.warnings.once("the window begins or ends in an hour that daylight saving repeats, so it has a hole; add an offset such as +01:00 to mean one instant")
+	}
+}
+
+// mayBeCopy uses that two nodes can begin in the same second, but hardly in the same millisecond.
+func mayBeCopy(a, b *timeline.Source) bool {
+	return a.Rows.First == b.Rows.First && a.Rows.First.Known() && a.Rows.First.Micros%stats.Second != 0 && a.Unpacked() != b.Unpacked()
+}
+
+func (a *analysis) explainDevice(d *device) {
+	if refused := d.Usage.Refused(); refused > 0 {
+		a.warnings.add("energy counter", "for %s, the energy counter of %s dipped, jumped or stood still; power is integrated for that time instead", words.Duration(refused), d.Title())
+	}
+	if counter, integrated := d.Usage.BothMethods(); math.Abs(counter-integrated) > EnergyTolerance*counter {
+		a.warnings.add("energy methods", "the energy counter of %s gives %.4g Wh and its integrated power %.4g Wh, more than %.0f%% apart; the counter is reported, as polls can miss short bursts",
+			d.Name, counter, integrated, 100*EnergyTolerance)
+	}
+	if seen := d.unseen; seen.pidLog != "" {
+		a.warnings.add("overlap", "%s watched %s at the same time as another log but holds a different process (PID %d); "+
+			"the GPU's row has only one log's memory at a time, and --by process shows both", seen.pidLog, d.Title(), seen.pid)
+	}
+	if seen := d.unseen; seen.peak*usage.Complete > d.Memory.Max() {
+		a.warnings.add("unseen peak", "%s saw a higher peak on %s (%v MiB) at a time for which another log counts; read it alone for its figures",
+			seen.peakLog, d.Title(), math.Round(seen.peak))
 	}
 }

@@ -16,7 +16,7 @@ func TestAProcessCountsWhereTheEarlierLogTrackedNone(t *testing.T) {
 	g, idle, busy := r.GPUs[0], r.Groups[0].Usage, r.Groups[1].Usage
 	peak, _ := g.Bins.Peak(MemoryBins)
 	expectFigures(t, "GPU", []float64{g.Polls, g.Memory.Mean(), peak, g.Usage.Hours() * 3600, g.Usage.HoursInUse() * 3600, g.Usage.WattHours() * 3600, g.Usage.WattHoursInUse() * 3600},
-		[]float64{90, 10, 10, 180, 90, 18000, 9000}, 1e-12)
+		[]float64{91, 10, 10, 180, 90, 18000, 9000}, 1e-12)
 	expectFigures(t, "jobs", []float64{idle.Hours() * 3600, idle.WattHours() * 3600, busy.HoursInUse() * 3600, busy.WattHours() * 3600}, []float64{90, 9000, 90, 9000}, 1e-12)
 	if len(r.Warnings) > 0 {
 		t.Errorf("warnings %q", r.Warnings)
@@ -70,13 +70,14 @@ func TestRepeatedHourIsKeptAcrossFiles(t *testing.T) {
 }
 
 func TestTimeBetweenTwoRunsIsNotMissing(t *testing.T) {
-	if g := mustRun(t, requestFor(t, spanHeader+spans("", "7", "1", 0, 60), spanHeader+spans("", "8", "2", 9000, 9060))).GPUs[0]; g.Coverage != 1 || len(g.Gaps) > 0 {
-		t.Errorf("coverage %v, gaps %v", g.Coverage, g.Gaps)
+	r := mustRun(t, requestFor(t, spanHeader+spans("", "7", "1", 0, 60), spanHeader+spans("", "8", "2", 9000, 9060)))
+	if g := r.Runs[1].GPUs[0]; r.Total.Coverage() != 1 || len(g.Gaps) > 0 {
+		t.Errorf("coverage %v, gaps %v", r.Total.Coverage(), g.Gaps)
 	}
 }
 
 func TestNvidiaSmisLostGPUIsAFault(t *testing.T) {
-	g := mustRun(t, requestFor(t, smiLog("power.draw", "60", march, 0, 5)+smiLog("power.draw", "[GPU is lost]", march, 5, 9))).GPUs[0]
+	g := mustRun(t, requestFor(t, smiLog("power.draw", "60", march, 0, 5)+smiLog("power.draw", "[GPU is lost]", march, 5, 9))).Runs[0].GPUs[0]
 	if len(g.Faults) != 1 || g.Faults[0].Count != 1 || g.Faults[0].When.From != march.Add(5*time.Minute).UnixMicro() {
 		t.Errorf("faults %+v", g.Faults)
 	}

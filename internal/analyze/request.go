@@ -1,25 +1,14 @@
-// Package analyze reads logs in one pass and computes the one Result that
-// every output shows.
+// Package analyze is the reader's third step: it adds up each GPU's timeline
+// into the one Result that every output shows.
 package analyze
 
 import (
 	"io"
-	"strings"
 
 	"gputrack/internal/csvlog"
 	"gputrack/internal/input"
+	"gputrack/internal/observe"
 	"gputrack/internal/stats"
-)
-
-// Scope says which polls the statistics are about.
-type Scope string
-
-// With DefaultScope, each log gets the scope that its rows have.
-const (
-	DefaultScope Scope = ""
-	Tracked      Scope = "tracked" // the tracked processes, while there were any
-	WholeGPU     Scope = "gpu"     // the whole GPU at every poll
-	MixedScope   Scope = "mixed"   // in a Result only: logs of both kinds
 )
 
 // Grouping is what a table has a row for.
@@ -32,6 +21,9 @@ const (
 	ByHost    Grouping = "host"
 	ByJob     Grouping = "job"
 	ByPhase   Grouping = "phase"
+	ByRun     Grouping = "run"
+	ByLabel   Grouping = "label"
+	ByMonth   Grouping = "month"
 )
 
 // Request is a question about some logs.
@@ -39,36 +31,25 @@ type Request struct {
 	Files   []*input.File
 	Reading csvlog.Options
 	Window  stats.Window
-	Scope   Scope
+	Scope   observe.Scope
 	By      Grouping
 
 	// Selections; an empty one takes all.
-	GPUs, Jobs, Phases []string
+	GPUs, Hosts, Jobs, Labels, Phases []string
 
-	Samples, Network bool      // read these companion logs
-	Strict           bool      // what would be skipped is an error
-	Progress         io.Writer // gets a copy of the stored bytes as they are read
+	EachRunsWindow   bool // a window from the start or the end counts from each run's own
+	Plots            bool // keep Result.GPUs' and Result.Nodes' bins
+	RunPlots         bool // keep the bins within each run, too
+	Series           bool // keep Result.Series
+	Samples, Network bool // read these companion logs
+	Strict           bool // what would be skipped is an error
+
+	// Judge is called with each run as soon as it is complete, while it still has its bins
+	// but no Name yet. Calls come from several goroutines, and also for runs that the result will not have.
+	Judge func(*Run)
+	// Progress gets a copy of the stored bytes as they are read, from several goroutines, in one pass or more.
+	Progress io.Writer
 }
 
-// Limits far above real use, which bound memory.
-const (
-	MaxGPUs   = 16384
-	MaxGroups = 250_000 // pairs of a GPU and a process, job or phase
-)
-
-// selectsGPU takes a short number as an index, and anything else as the start of an id.
-func selectsGPU(selector string, l *csvlog.Labels) bool {
-	const longestIndex = 3
-	if len(selector) <= longestIndex && strings.Trim(selector, "0123456789") == "" {
-		return selector == l.Index
-	}
-	selector = strings.ToLower(selector)
-	for _, id := range []string{strings.ToLower(l.GPU), strings.ToLower(l.MIG)} {
-		for _, prefix := range []string{"", "gpu-", "mig-"} {
-			if id != "" && strings.HasPrefix(id, prefix+selector) {
-				return true
-			}
-		}
-	}
-	return false
-}
+// MaxGroups is far above real use, and bounds memory. It counts a run's phases or months, and each GPU's processes.
+const MaxGroups = 250_000

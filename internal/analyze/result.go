@@ -3,35 +3,41 @@ package analyze
 import (
 	"math"
 
-	"gputrack/internal/csvlog"
 	"gputrack/internal/metric"
+	"gputrack/internal/observe"
 	"gputrack/internal/stats"
+	"gputrack/internal/usage"
 )
 
 // Result is all that the logs say about the window. NaN is unknown.
 type Result struct {
-	Scope      Scope
+	Scope      observe.Scope
+	Untracked  bool // nothing was tracked while other processes ran, so Scope is the whole GPU
 	By         Grouping
-	Start, End Instant // of the time actually covered
+	Start, End observe.Instant // of the time actually covered
 	Logs       []Log
 	Simulated  bool
 	Samplings  []Sampling
-	Metrics    []metric.Metric // what Tally.Metrics and GPU.MetricBins are indexed by
+	Metrics    []metric.Metric // what Figures.Metrics and GPU.MetricBins are indexed by
 
-	GPUs   []*GPU // sorted by id
-	Groups []Group
-	Total  stats.Usage // a board with MIG instances counts once
+	GPUs   []*GPU // over all runs, sorted by id
+	Runs   []*Run // in order of start
+	Groups []*Group
+	Total  usage.Usage // a board with MIG instances counts once
 	Boards int
+	Host   HostFigures
+	Nodes  []*Node // over all runs
 	Ports  []*Port
 	Phases []Phase
+	Series *Series // nil unless it was asked for
 
 	Warnings []string
 }
 
 // Log is one file and all the time that it was recorded over.
 type Log struct {
-	Name        string
-	First, Last Instant
+	Name string
+	observe.Period
 }
 
 // Sampling is how some of the GPUs were watched.
@@ -40,38 +46,62 @@ type Sampling struct {
 	Poll, Row int64  // the usual time between polls and between rows; 0 if unknown
 }
 
-// Tally is the figures of a GPU or a group.
-type Tally struct {
-	Polls         float64 // those in scope
-	Memory, Power stats.Summary
-	Util          stats.Mean
-	Metrics       []stats.Summary // may be shorter than Result.Metrics
-	Usage         stats.Usage
+// Figures are those of a GPU, a run or a group.
+type Figures struct {
+	Polls               float64 // those in scope, as for the three summaries
+	Memory, Power, Util stats.Summary
+	AllUtil             stats.Summary   // of every poll, idle or not
+	Metrics             []stats.Summary // may be shorter than Result.Metrics
+	Usage               usage.Usage
+
+	// The highest of each. For several GPUs, the first three are unknown unless all agree.
+	Capacity, Usable, PowerLimit float64 // MiB, MiB that the driver does not reserve, W
+	WholePeak                    float64 // MiB in use on the whole GPU, whoever used them
+	Shared                       bool    // a process that is not tracked ran on it
 }
+
+var (
+	unknown   = math.NaN()
+	noFigures = Figures{Capacity: unknown, Usable: unknown, PowerLimit: unknown, WholePeak: unknown}
+)
 
 // Metric returns the summary of Result.Metrics[i].
-func (t *Tally) Metric(i int) stats.Summary {
-	if i >= len(t.Metrics) {
+func (f *Figures) Metric(i int) stats.Summary {
+	if i >= len(f.Metrics) {
 		return stats.Summary{}
 	}
-	return t.Metrics[i]
+	return f.Metrics[i]
 }
 
-func (t *Tally) metricSlot(i int) *stats.Summary {
-	for len(t.Metrics) <= i {
-		t.Metrics = append(t.Metrics, stats.Summary{})
+// mergeAt merges into a list of summaries that grows as needed.
+func mergeAt(list *[]stats.Summary, i int, s stats.Summary) {
+	for len(*list) <= i {
+		*list = append(*list, stats.Summary{})
 	}
-	return &t.Metrics[i]
+	(*list)[i].Merge(s)
 }
 
-func (t *Tally) mergePolls(other *Tally) {
-	t.Polls += other.Polls
-	t.Memory.Merge(other.Memory)
-	t.Power.Merge(other.Power)
-	t.Util.Merge(other.Util)
+// raise keeps the highest known value.
+func raise(highest *float64, x float64) {
+	if x > *highest || *highest != *highest {
+		*highest = x
+	}
+}
+
+// merge takes in all but the usage, which not everything is owed that polls are.
+func (f *Figures) merge(other *Figures) {
+	f.Memory.Merge(other.Memory)
+	f.Power.Merge(other.Power)
+	f.Util.Merge(other.Util)
+	f.AllUtil.Merge(other.AllUtil)
 	for i, m := range other.Metrics {
-		t.metricSlot(i).Merge(m)
+		mergeAt(&f.Metrics, i, m)
 	}
+	f.Polls, f.Shared = f.Polls+other.Polls, f.Shared || other.Shared
+	raise(&f.Capacity, other.Capacity)
+	raise(&f.Usable, other.Usable)
+	raise(&f.PowerLimit, other.PowerLimit)
+	raise(&f.WholePeak, other.WholePeak)
 }
 
 // The quantities in GPU.Bins. They cover every poll, in scope or not.
@@ -82,33 +112,32 @@ const (
 	coreBins
 )
 
-// GPU is a GPU or a MIG instance.
+// GPU is a GPU or a MIG instance, over all runs or within one.
 type GPU struct {
 	ID    string // empty if its log does not say
 	Name  string // the ID, made unique and never empty
 	Short string // the least of Name that tells it from the others
-	Board string // of a MIG instance; its power and energy are the board's
+	Board string // of a MIG instance; over all runs, its power and energy are the board's
 	Log   string // of a GPU without a UUID, which belongs to one log
 
 	Host, Index, Model string
-	Jobs, Ranks        []string
+	Ranks              []string
 
-	Tally
-	Coverage             float64
-	Capacity, PowerLimit float64 // MiB, W
-	WholePeak            float64 // MiB in use on the whole GPU, whoever used them
-	Scope                Scope
-	Shared               bool // a process that is not tracked ran on it
-	SeesProcesses        bool // its log would show any process on it
-	HasProcessRows       bool // its log is of processes
-	EverOccupied         bool // by anyone's process
+	Figures
+	Scope          observe.Scope
+	SeesProcesses  bool // its log would show any process on it
+	HasProcessRows bool // its log is of processes
+	HasLows        bool // the least memory in its bins is that of the polls, not of the spans' means
+	EverOccupied   bool // by anyone's process
 
-	Covered, Gaps stats.Intervals
-	Bins          *stats.Bins
-	MetricBins    []*stats.Bins // nil for a metric without values
-	PowerSamples  *stats.Bins   // the driver's own; nil without
-	Throttling    Throttling
-	Faults        []Fault
+	Covered stats.Intervals
+	Bins    *stats.Bins
+
+	// Over all runs only.
+	MetricBins   []*stats.Bins // nil for a metric without values
+	PowerSamples *stats.Bins   // the driver's own; nil without
+
+	*History // within a run only
 }
 
 // Unnamed is the Name of a GPU whose log has no ids.
@@ -126,67 +155,15 @@ func (g *GPU) Title() string {
 }
 
 // Peak is the most memory seen in use: the whole GPU's, where the log has it.
-func (g *GPU) Peak() float64 { return orElse(g.WholePeak, g.Memory.Max()) }
-
-// Throttling is how often a power or thermal limit lowered the clocks.
-type Throttling struct {
-	Polls     float64 // at which it is known
-	Throttled float64
-	ByReason  map[csvlog.Throttle]float64 // a span's throttled polls count for each reason seen in it
-	When      stats.Interval              // from the first time to the last
-}
-
-// Fault is one kind of event that tells of trouble with a GPU.
-type Fault struct {
-	Event string // csvlog.EventGPULost, or an Xid's token
-	Count int
-	When  stats.Interval
-}
-
-// Group is a row of a table that is not by GPU.
-type Group struct {
-	Name string
-	Tally
-	GPUs  []*GPU
-	Hours float64 // the longest that any one of its GPUs was recorded
-
-	// Of a process only.
-	PID           int
-	Process, User string
-
-	start, end int64
-}
-
-// Port is a network port's traffic.
-type Port struct {
-	Host, Name, Fabric string
-	Sent, Received     Traffic
-	Covered            stats.Intervals
-	Bins               *stats.Bins // SentBins and ReceivedBins, in MB/s
-}
-
-// The quantities in Port.Bins.
-const (
-	SentBins = iota
-	ReceivedBins
-)
-
-// Traffic is one direction of a port.
-type Traffic struct {
-	Rate           stats.Summary // of the spans, in MB/s
-	bytes, seconds float64       // where the counter could be read
-}
-
-// Total is in bytes.
-func (t Traffic) Total() float64 {
-	if t.seconds == 0 {
-		return math.NaN()
+func (g *GPU) Peak() float64 {
+	if g.WholePeak >= 0 {
+		return g.WholePeak
 	}
-	return t.bytes
+	return g.Memory.Max()
 }
 
-// MeanRate is in MB/s.
-func (t Traffic) MeanRate() float64 { return t.bytes / t.seconds / 1e6 }
+// Used reports whether the GPU was ever in use, or may have been.
+func (g *GPU) Used() bool { return g.Usage.HoursInUse() != 0 }
 
 // Phase is a named part of the run, which lasts until the next.
 type Phase struct {

@@ -2,229 +2,288 @@ package analyze
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"io"
-	"path/filepath"
+	"math"
 	"slices"
+	"sync"
 
-	"gputrack/internal/csvlog"
-	"gputrack/internal/input"
+	"gputrack/internal/observe"
 	"gputrack/internal/stats"
-	"gputrack/internal/words"
+	"gputrack/internal/timeline"
 )
 
-// source is a file, with what its first row tells.
-type source struct {
-	*input.File
-	kind              csvlog.Kind
-	start             Instant
-	hasPower, hasUUID bool
+// Run is one execution of the user's work. Findings, limits and endings belong to a run.
+type Run struct {
+	Name       string // unique in its result
+	Label, Job string
+	Log        string // the name of its first file
+	observe.Period
+	Figures // of all its GPUs; a board with MIG instances counts once in the usage
+
+	GPUs         []*GPU // within this run, sorted by id
+	Boards, Used int    // how many were recorded, and ever in use
+	Wall         int64  // the time in which any of them was recorded
+	NodeHours    float64
+	Nodes        []*Node
+	Host         HostFigures
+
+	Ending      observe.Ending // the worst of its trackers'
+	OutOfMemory int64          // when the kernel first killed one of its processes for that; else 0
+
+	groups             []*Group
+	logs, logsOfPhases int
 }
 
-// run is the answering of one request.
-type run struct {
-	*Request
-	reader csvlog.Reader
-	*collector
-	warnings warnings
+// openRun is a run whose logs are still being read, by one consumer or several.
+type openRun struct {
+	*analysis
+	key   timeline.Run
+	rows  stats.Interval // from its first row to its last, as far as the plan knows
+	holds int            // guarded by the list's mutex
+
+	mutex sync.Mutex
+	run   *Run // nil until a moment counts for it
+	gpus  map[*device]*GPU
+	nodes map[nodeKey]*Node
+	stops map[string]int64 // when the last tracker on each host stopped
+	facts Run              // its ending and logs, which may be known before that
 }
 
-func newRun(request *Request) *run {
-	r := &run{Request: request, reader: csvlog.Reader{Options: request.Reading}}
-	r.reader.Skip = unneededFields(request)
-	r.reader.LastPolls = request.By == ByProcess || request.Scope == WholeGPU
-	r.collector = newCollector(request, &r.warnings)
-	return r
+type nodeKey struct {
+	consumer int
+	host     string
 }
 
-// Run reads the logs in the order in which they started, so that the order in
-// which they were named does not matter. A Result comes even with an error,
-// for its Warnings.
-func Run(request *Request) (*Result, error) {
-	r := newRun(request)
-	result, err := r.answer()
-	if err != nil {
-		result = &Result{}
-	}
-	result.Warnings = r.warnings.list()
-	return result, err
+// runList knows which runs are still open.
+type runList struct {
+	*analysis
+	mutex    sync.Mutex
+	open     map[timeline.Run]*openRun // nil for one that is complete
+	complete []*Run
 }
 
-func (r *run) answer() (*Result, error) {
-	logs, companions, err := r.survey()
-	if err != nil {
-		return nil, err
-	}
-	if err := r.resolveWindow(logs); err != nil {
-		return nil, err
-	}
-	for _, log := range logs {
-		r.beginLog(log.Name)
-		if err := r.read(log.File, r.observe); err != nil {
-			return nil, err
-		}
-		r.endLog()
-	}
-	ports, err := r.readCompanions(logs, companions)
-	if err != nil {
-		return nil, err
-	}
-	if err := r.explainNothingSelected(); err != nil {
-		return nil, err
-	}
-	result := r.result()
-	result.Ports = ports
-	return result, nil
-}
-
-var errSeenEnough = errors.New("seen enough")
-
-// survey reads each file's first row, and sorts out those that hold none.
-func (r *run) survey() (logs, companions []source, err error) {
-	var unusable error
-	for _, f := range r.Files {
-		s := source{File: f}
-		_, err := r.scan(f, input.EarlyPass, func(rows []csvlog.Record) error {
-			s.kind, s.start = rows[0].Labels.Layout.Kind, Instant{rows[0].Time, rows[0].Offset}
-			s.hasPower, s.hasUUID = rows[0].Labels.Layout.HasPower(), rows[0].Labels.HasUUID
-			return errSeenEnough
-		})
-		switch {
-		case errors.Is(err, errSeenEnough) && s.kind == csvlog.GPULog:
-			logs = append(logs, s)
-		case errors.Is(err, errSeenEnough):
-			companions = append(companions, s)
-		case err == nil:
-			return nil, nil, fmt.Errorf("%s has no whole round of %d GPUs; check --gpus-per-round", f.Name, r.Reading.GPUsPerRound)
-		case isCompanionName(f) && errors.Is(err, csvlog.ErrNoRows):
-		case len(r.Files) > 1 && !r.Strict && canPassOver(f, err):
-			if errors.Is(err, csvlog.ErrNoHeader) {
-				err = fmt.Errorf("%s %w", f.Name, csvlog.ErrNoHeader)
+func newRunList(a *analysis) *runList {
+	list := &runList{analysis: a, open: map[timeline.Run]*openRun{}}
+	for _, log := range a.plan.Logs {
+		for key, rows := range log.Runs {
+			if list.open[key] == nil {
+				list.open[key] = &openRun{analysis: a, key: key, rows: rows}
 			}
-			r.warnings.add("skipped file", "%v; skipped", err)
-			unusable = err
-		default:
-			return nil, nil, err
+			r := list.open[key]
+			r.holds, r.rows = r.holds+1, r.rows.Hull(rows)
 		}
 	}
-	if len(logs) == 0 {
-		if unusable != nil {
-			return nil, nil, fmt.Errorf("none of the %d files is a log with rows", len(r.Files))
-		}
-		return nil, nil, fmt.Errorf("%s only goes with a log; name that log, and this file is found beside it", r.Files[0].Name)
-	}
-	r.alignZones(logs)
-	for _, sources := range [][]source{logs, companions} {
-		slices.SortFunc(sources, func(a, b source) int {
-			// Of logs that overlap the first counts, and one without power must not cost the energy.
-			return cmp.Or(cmp.Compare(oneIf(b.hasPower), oneIf(a.hasPower)), cmp.Compare(a.start.Micros, b.start.Micros), cmp.Compare(a.Name, b.Name))
-		})
-	}
-	for i := 1; i < len(logs); i++ {
-		a, b := logs[i-1], logs[i]
-		// Two nodes can begin in the same second, but hardly in the same millisecond.
-		alike := a.start.Known() && a.start.Micros%stats.Second != 0 || a.Stem() == b.Stem() && filepath.Dir(a.Name) == filepath.Dir(b.Name)
-		if a.start == b.start && alike && !b.hasUUID {
-			r.warnings.add("copy", "%s may be a copy of %s, but without UUIDs their GPUs count separately", b.Name, a.Name)
-		}
-	}
-	return logs, companions, nil
+	return list
 }
 
-// canPassOver reports whether one among several files may go unread: a tracker
-// that was killed at once or a driver that failed leaves no rows, and a directory holds other files too.
-func canPassOver(f *input.File, err error) bool {
-	return errors.Is(err, csvlog.ErrEmpty) || errors.Is(err, csvlog.ErrNoRows) || errors.Is(err, csvlog.ErrNoUsableRow) || f.Guessed && errors.Is(err, csvlog.ErrNoHeader)
+// hold keeps a run open until it is released. The plan has done that already for the logs that it knows to have the run.
+func (l *runList) hold(key timeline.Run, planned bool) (*openRun, error) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	r, known := l.open[key]
+	if r == nil && known && !l.plan.Exact {
+		return nil, timeline.ErrInexact
+	} else if r == nil {
+		r = &openRun{analysis: l.analysis, key: key}
+		l.open[key] = r
+	}
+	if !planned {
+		r.holds++
+	}
+	return r, nil
 }
 
-// alignZones gives logs without a zone that of the earliest log with one.
-func (r *run) alignZones(logs []source) {
-	earliest := noInstant
-	for _, log := range logs {
-		if s := log.start; s.Offset != csvlog.NoZone && (!earliest.Known() ||
-			cmp.Or(cmp.Compare(s.Micros, earliest.Micros), cmp.Compare(s.Offset, earliest.Offset)) < 0) {
-			earliest = s
-		}
+func (l *runList) release(r *openRun) {
+	l.mutex.Lock()
+	r.holds--
+	last := r.holds == 0
+	if last {
+		l.open[r.key] = nil
 	}
-	r.assumedZone = earliest.Offset
-	for i, log := range logs {
-		if log.start.Known() && log.start.Offset == csvlog.NoZone && earliest.Known() {
-			logs[i].start = r.instantOf(log.start.Micros, log.start.Offset)
-			r.warnings.add("assumed zone", "%s has no time zone; it is taken to be in %s like the other logs", log.Name, earliest.ZoneName())
-		} else if log.start.Known() && log.start.Offset != earliest.Offset && r.Window.Uses(stats.WallClock) {
-			r.warnings.once("the logs are in different time zones, and the window applies to each one's own clock; add an offset such as +01:00 to mean one instant")
-		}
+	if last && r.run != nil {
+		l.complete = append(l.complete, r.run)
+	}
+	if l.mutex.Unlock(); last && r.run != nil {
+		r.close()
 	}
 }
 
-// resolveWindow fixes bounds that count from the first or last row. The last takes a pass of its own.
-func (r *run) resolveWindow(logs []source) (err error) {
-	if r.Window.IsOpen() {
-		return nil
+// A run's bins are as fine whatever is read beside it, and show its last hours by the minute.
+const recentTime = 3 * stats.Hour
+
+// binPool reuses bins, of which a year of jobs would else leave gigabytes to collect.
+type binPool struct {
+	sync.Pool
+	quantities, limit int
+}
+
+var (
+	gpuBins     = &binPool{quantities: coreBins, limit: 512}
+	nodeBins    = &binPool{quantities: hostQuantities, limit: 512}
+	processBins = &binPool{quantities: 1, limit: 256}
+)
+
+func (p *binPool) get() *stats.Bins {
+	if b, ok := p.Get().(*stats.Bins); ok {
+		return b
 	}
-	rows := noExtent
-	for _, log := range logs {
-		if !log.start.Known() {
-			return fmt.Errorf("%s has no time column, so no window can be applied to it", log.Name)
+	return stats.NewBins(p.quantities, p.limit, recentTime)
+}
+
+func (p *binPool) put(b **stats.Bins) {
+	(*b).Reset()
+	p.Put(*b)
+	*b = nil
+}
+
+// join makes a device one of the run's GPUs.
+func (r *openRun) join(c *consumer, d *device, m *timeline.Moment, l *observe.Labels) (*GPU, *Node) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.run == nil {
+		r.run, r.gpus, r.nodes = &Run{Label: r.key.Label, Job: r.key.Job, Log: m.Log.Name()}, map[*device]*GPU{}, map[nodeKey]*Node{}
+	}
+	if r.run.Log = min(r.run.Log, m.Log.Name()); r.gpus[d] == nil {
+		r.gpus[d] = &GPU{ID: d.ID, Board: d.Board, Log: d.Log, Figures: noFigures, HasLows: true, Bins: gpuBins.get(), History: &History{
+			Overall: &d.GPU, building: &building{start: m.From, period: observe.Never, processes: map[processKey]*Process{}},
+		}}
+		r.run.GPUs = append(r.run.GPUs, r.gpus[d])
+	}
+	key := nodeKey{c.number, l.Host}
+	if r.nodes[key] == nil {
+		r.nodes[key] = &Node{Name: l.Host, until: observe.NoTime, Bins: nodeBins.get()}
+	}
+	return r.gpus[d], r.nodes[key]
+}
+
+// gravity orders endings. One that is unknown is graver than success, since that node may have been killed.
+func gravity(e observe.Ending) int {
+	return 2*slices.Index([]string{observe.Stopped, observe.Exited, "", observe.Signalled}, e.How) + 3*min(e.Status, 1)
+}
+
+func graver(a, b observe.Ending) observe.Ending {
+	if cmp.Or(cmp.Compare(gravity(b), gravity(a)), cmp.Compare(b.Status, a.Status), cmp.Compare(b.Signal, a.Signal)) > 0 {
+		return b
+	}
+	return a
+}
+
+func (r *openRun) noteEnding(e *observe.Events, host string, at int64) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if e.Ending.How != "" {
+		if r.stops == nil {
+			r.stops, r.facts.Ending = map[string]int64{}, e.Ending
 		}
-		if log.start.Offset == csvlog.NoZone && r.Window.Uses(stats.Absolute) {
-			return fmt.Errorf("%s has no time zone, so give the window on its own clock, without an offset", log.Name)
+		r.stops[host], r.facts.Ending = max(r.stops[host], at), graver(r.facts.Ending, e.Ending)
+	}
+	if e.OutOfMemory {
+		r.facts.OutOfMemory = min(at, cmp.Or(r.facts.OutOfMemory, at))
+	}
+}
+
+func (r *openRun) noteLog(log *openLog) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.facts.logs++; log.hasPhases {
+		r.facts.logsOfPhases++
+	}
+}
+
+func (r *openRun) close() {
+	run := r.run
+	run.Ending, run.OutOfMemory, run.logs, run.logsOfPhases = r.facts.Ending, r.facts.OutOfMemory, r.facts.logs, r.facts.logsOfPhases
+	r.nameGPUs(run.GPUs)
+	run.Period, run.Figures = observe.Never, noFigures
+	for _, g := range run.GPUs {
+		g.endPause()
+		g.Polls, g.EverOccupied = max(g.Polls, math.Round(g.Memory.Count())), g.EverOccupied || g.Shared
+		for _, p := range g.Processes {
+			p.endStep()
 		}
-		rows.include(log.start.Micros, log.start.Micros, log.start.Offset)
-		if !r.Window.Uses(stats.LastRow) {
+		run.Join(g.building.period)
+		run.merge(&g.Figures)
+		run.Usage.Add(&g.Usage, 1)
+	}
+	// A node without a last row may have been killed.
+	for _, gpus := range byHost(run.GPUs) {
+		run.NodeHours += float64(wallTime(gpus)) / float64(stats.Hour)
+		if at, stopped := r.stops[gpus[0].Host]; !stopped || slices.ContainsFunc(gpus, func(g *GPU) bool { return g.building.period.Last.Micros > at+stats.Minute }) {
+			run.Ending = graver(run.Ending, observe.Ending{})
+		}
+	}
+	agree(&run.Figures, run.GPUs, (*GPU).limits)
+	run.Wall, run.Boards = wallTime(run.GPUs), countBoards(run.GPUs, func(*GPU) bool { return true })
+	run.Used = countBoards(run.GPUs, (*GPU).Used)
+	for _, key := range sortedKeys(r.nodes) {
+		run.Nodes = append(run.Nodes, r.nodes[key])
+	}
+	run.Nodes = oneNodeEach(run.Nodes)
+	for _, n := range run.Nodes {
+		run.Host.merge(&n.HostFigures)
+	}
+	run.groups = r.groupsOf(run)
+	if r.Judge != nil {
+		r.Judge(run)
+	}
+	r.forget()
+}
+
+// forget drops what only findings and plots of single runs need.
+func (r *openRun) forget() {
+	for _, g := range r.run.GPUs {
+		if g.building = nil; r.RunPlots {
 			continue
 		}
-		if _, err := r.scan(log.File, input.EarlyPass, func(records []csvlog.Record) error {
-			if at := r.instantOf(records[0].Time, records[0].Offset); at.Known() {
-				rows.include(at.Micros, at.Micros, at.Offset)
-			}
-			return nil
-		}); err != nil {
-			return err
+		gpuBins.put(&g.Bins)
+		for _, p := range g.Processes {
+			processBins.put(&p.Bins)
+		}
+		g.Processes, g.Pauses = nil, nil
+	}
+	for _, n := range r.nodes {
+		if !r.RunPlots {
+			nodeBins.put(&n.Bins)
 		}
 	}
-	if r.window, err = r.Window.Resolve(stats.Interval{From: rows.first.Micros, To: rows.last.Micros}); err != nil {
-		return fmt.Errorf("%w in a log from %s to %s", err, rows.first, rows.last)
-	}
-	return nil
 }
 
-func (r *run) scan(f *input.File, pass input.Pass, observe func([]csvlog.Record) error) (outcome csvlog.Outcome, err error) {
-	progress := r.Progress
-	if pass == input.EarlyPass || progress == nil {
-		progress = io.Discard
+func sortedKeys(nodes map[nodeKey]*Node) (keys []nodeKey) {
+	for key := range nodes {
+		keys = append(keys, key)
 	}
-	err = f.Read(pass, progress, func(text io.Reader) (err error) {
-		if outcome, err = r.reader.Read(text, observe); err != nil {
-			return fmt.Errorf("%s %w", f.Name, err)
+	slices.SortFunc(keys, func(a, b nodeKey) int { return cmp.Compare(a.consumer, b.consumer) })
+	return keys
+}
+
+func byHost(gpus []*GPU) (hosts [][]*GPU) {
+	places := map[string]int{}
+	for _, g := range gpus {
+		if _, known := places[g.Host]; !known {
+			places[g.Host], hosts = len(hosts), append(hosts, nil)
 		}
-		return nil
-	})
-	return outcome, err
+		hosts[places[g.Host]] = append(hosts[places[g.Host]], g)
+	}
+	return hosts
 }
 
-// read is the pass that counts, and so the one that reports what it skips.
-func (r *run) read(f *input.File, observe func([]csvlog.Record) error) error {
-	outcome, err := r.scan(f, input.LastPass, observe)
-	if err != nil {
-		return err
+// wallTime is the time in which any of some GPUs was recorded. One's own is longer than that if the clock went back.
+func wallTime(gpus []*GPU) (wall int64) {
+	var all stats.Intervals
+	for _, g := range gpus {
+		for _, i := range g.Covered {
+			all.Add(i)
+		}
+		wall = max(wall, g.Time)
 	}
-	skipped := outcome.Skipped
-	if r.Strict && skipped.Count > 0 {
-		return fmt.Errorf("%s %w (%s in all; without --strict they are skipped)", f.Name, &skipped.First[0], words.Count(skipped.Count, "bad line"))
+	return max(wall, all.Length())
+}
+
+func countBoards(gpus []*GPU, counts func(*GPU) bool) (n int) {
+	boards := map[string]bool{}
+	for _, g := range gpus {
+		if counts(g) && (g.Board == "" || !boards[g.Board]) {
+			boards[g.Board], n = true, n+1
+		}
 	}
-	if r.Strict && outcome.BrokenOff {
-		return fmt.Errorf("%s breaks off: the compressed file is incomplete", f.Name)
-	}
-	for _, problem := range skipped.First {
-		r.warnings.add("bad line", "%s %v; skipped", f.Name, &problem)
-	}
-	if skipped.Count > len(skipped.First) {
-		r.warnings.add("file with bad lines", "%s has %s in all, which were skipped", f.Name, words.Count(skipped.Count, "bad line"))
-	}
-	for _, warning := range outcome.Warnings {
-		r.warnings.add("file", "%s %s", f.Name, warning)
-	}
-	return nil
+	return n
 }

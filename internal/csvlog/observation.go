@@ -73,8 +73,10 @@ func continues(rows []Record, r *Record) bool {
 		// Only the time tells such rounds apart. A row without memory is an idle GPU's.
 		return l.Timed && apart < maxRoundWithoutPIDs && first.Value(ProcessMemory)+r.Value(ProcessMemory) >= 0
 	}
-	for i := range rows {
-		if rows[i].Labels.PID == b.PID {
+	// A span's rows come again from their start or, after a sort, one by one; so long lists need no search.
+	const searched = 256
+	for i := range min(len(rows), searched) {
+		if rows[i].Labels.PID == b.PID || rows[len(rows)-1-i].Labels.PID == b.PID {
 			return false
 		}
 	}

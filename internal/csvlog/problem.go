@@ -12,7 +12,7 @@ const (
 	MaxColumns         = 2048
 	MaxLinesWithoutRow = 2_000_000
 	MaxPaddingBytes    = 1 << 30
-	MaxRowsAtOnce      = 4096 // processes on one GPU
+	MaxRowsAtOnce      = 100_000 // processes on one GPU in one span
 )
 
 // Errors for a log that holds nothing. Like all of Read's errors, they

@@ -1,6 +1,7 @@
 package csvlog
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -36,6 +37,8 @@ type Outcome struct {
 // depends on the number of cores.
 type Reader struct {
 	Options
+	Cores   int  // how many to parse on; 0 is all
+	Peek    bool // read only the first few rows
 	workers []*worker
 }
 
@@ -43,21 +46,29 @@ type Reader struct {
 // GPU at one time. An error from observe ends the reading and is returned.
 func (r *Reader) Read(source io.Reader, observe func([]Record) error) (Outcome, error) {
 	if r.workers == nil {
-		for range workersPerCore * min(runtime.GOMAXPROCS(0), maxCores) {
-			r.workers = append(r.workers, &worker{buffer: new(blockBuffer)})
+		r.workers = []*worker{{buffer: new(blockBuffer)}}
+		if cores := min(cmp.Or(r.Cores, runtime.GOMAXPROCS(0)), maxCores); cores > 1 {
+			for range workersPerCore*cores - 1 {
+				r.workers = append(r.workers, &worker{buffer: new(blockBuffer)})
+			}
 		}
 	}
 	p := &pass{blocks: blockReader{source: source, size: firstBlockBytes}, parsed: map[int]*worker{}}
 	p.freed.L = &p.mutex
 	p.assemble(&r.Options, observe)
-	if p.err = p.open(r.workers, &r.Options); p.err == nil {
+	p.err = p.open(r.workers, &r.Options, r.Peek)
+	switch {
+	case p.err != nil:
+	case len(r.workers) == 1:
+		p.work(r.workers)
+	default:
 		var running sync.WaitGroup
 		for own := range slices.Chunk(r.workers, workersPerCore) {
 			running.Go(func() { p.work(own) })
 		}
 		running.Wait()
 	}
-	if p.err == nil {
+	if p.err == nil || p.err == errPeeked {
 		p.err = p.finish()
 	}
 	slices.SortStableFunc(p.outcome.Skipped.First, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
@@ -100,7 +111,7 @@ func (p *pass) assemble(options *Options, observe func([]Record) error) {
 }
 
 // open reads the first block, which the others depend on for header and dialect.
-func (p *pass) open(workers []*worker, options *Options) error {
+func (p *pass) open(workers []*worker, options *Options, peek bool) error {
 	first := workers[0]
 	b, err := p.blocks.next(first.buffer)
 	if err == io.EOF {
@@ -116,10 +127,27 @@ func (p *pass) open(workers []*worker, options *Options) error {
 		w.busy, w.parser.options, w.parser.dialect = false, options, o.dialect
 	}
 	b.start, p.lines, p.outcome.Warnings = o.rows, o.lines, o.warnings
-	first.parser.parse(&b, position{o.layout, true})
-	p.position = first.parser.batch.end
-	return p.deliver(&first.parser.batch)
+	p.position = position{o.layout, true}
+	for end := b.end; b.start < end; b.start = b.end {
+		if b.end = end; peek && end-b.start > peekBytes {
+			b.end = b.start + peekBytes + bytes.IndexByte(b.buffer[b.start+peekBytes:end], '\n') + 1
+		}
+		first.parser.parse(&b, p.position)
+		p.position = first.parser.batch.end
+		if err := p.deliver(&first.parser.batch); err != nil {
+			return err
+		}
+		if peek && p.rows > 2*options.GPUsPerRound {
+			return errPeeked
+		}
+	}
+	return nil
 }
+
+// peekBytes hold the first round of a node's GPUs.
+const peekBytes = 6 << 10
+
+var errPeeked = errors.New("has shown its first rows")
 
 func (p *pass) atNextLine(err error) error { return &Problem{Line: p.lines + 1, Cause: err} }
 

@@ -15,6 +15,8 @@ const (
 	// Less will do once so many rows have followed each other within an hour, which shuffled rows do not.
 	orderlyStrayDistance = 48 * hour
 	orderlySteps         = 8
+
+	maxHeldRows = 4096 // so many rows of one time confirm it themselves
 )
 
 // strayFilter drops rows with an absurd time stamp. A jump in time is held
@@ -61,7 +63,7 @@ func (f *strayFilter) take(records []Record, steady bool) error {
 		if !believable {
 			reach = strayDistance
 		}
-		if believable || slices.ContainsFunc(f.held, confirms) || len(f.held) > MaxRowsAtOnce {
+		if believable || slices.ContainsFunc(f.held, confirms) || len(f.held) > maxHeldRows {
 			if err := f.release(r.Time, reach); err != nil {
 				return err
 			}

@@ -7,13 +7,17 @@ import (
 	"gputrack/internal/words"
 )
 
-func nearCapacity(r *analyze.Result) []Finding {
+func nearCapacity(r *analyze.Run) []Finding {
 	var full group
 	var peak, capacity, share float64
 	var advice string
 	for _, g := range r.GPUs {
 		own := g.Peak()
-		if !(g.Capacity > 0 && own >= (1-capacityMargin)*g.Capacity) {
+		room := g.Capacity
+		if g.Usable > 0 {
+			room = g.Usable // what the driver reserves is not to be had
+		}
+		if !(room > 0 && own >= (1-capacityMargin)*room) {
 			continue
 		}
 		// The bins are of the scope's memory, so they time the peak only if it was there.
@@ -22,8 +26,8 @@ func nearCapacity(r *analyze.Result) []Finding {
 			when, _ = extentOf(g)
 		}
 		full.add(g, when, unknown, unknown)
-		if own/g.Capacity > share {
-			peak, capacity, share = own, g.Capacity, own/g.Capacity
+		if own/room > share {
+			peak, capacity, share = own, room, own/room
 			advice = "Unless the framework reserves memory in advance, a slightly larger input will not fit: use a smaller batch or more GPUs."
 			if g.Shared && !(g.Memory.Max() > own/2) {
 				advice = "Processes that are not tracked held most of it: ask for a GPU of your own."

@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"gputrack/internal/analyze"
-	"gputrack/internal/csvlog"
+	"gputrack/internal/observe"
 	"gputrack/internal/words"
 )
 
-func faults(r *analyze.Result) (all []Finding) {
+func faults(r *analyze.Run) (all []Finding) {
 	var byEvent groups
 	counts := map[string]int{}
 	for _, g := range r.GPUs {
@@ -22,7 +22,7 @@ func faults(r *analyze.Result) (all []Finding) {
 	for _, event := range byEvent.keys {
 		g, evidence := byEvent.get(event), map[string]float64{"events": float64(counts[event])}
 		what, advice := "stopped answering", "Tell the site, with the host and the time, and check the job's results from then on."
-		if xid, ok := strings.CutPrefix(event, csvlog.EventXidPrefix); ok {
+		if xid, ok := strings.CutPrefix(event, observe.FaultXid); ok {
 			what, advice = "reported Xid "+xid, "Look the number up in NVIDIA's list of Xid errors, and tell the site if it is not the program's own fault."
 			if number, err := strconv.Atoi(xid); err == nil {
 				evidence["xid"] = float64(number)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"sync"
 
 	"gputrack/internal/analyze"
 	"gputrack/internal/stats"
@@ -15,6 +16,7 @@ import (
 // Finding is one thing worth knowing about one or many GPUs.
 type Finding struct {
 	Kind     string
+	Run      *analyze.Run
 	GPUs     []*analyze.GPU
 	When     stats.Interval
 	Evidence map[string]float64 // each name ends in its unit
@@ -26,14 +28,37 @@ type Finding struct {
 
 // rules are in the order of their findings: the gravest first. To add a kind
 // of finding, write its rule in a file of its own and list it here.
-var rules = []func(*analyze.Result) []Finding{
+var rules = []func(*analyze.Run) []Finding{
 	faults, nearCapacity, memoryGrowth, unusedGPUs, idleStretches, stragglers, throttled, gaps,
 }
 
-// Find applies every rule.
-func Find(r *analyze.Result) (all []Finding) {
+// List gathers the findings of runs as each becomes complete. Its zero value is ready.
+type List struct {
+	mutex sync.Mutex
+	byRun map[*analyze.Run][]Finding
+}
+
+// Judge applies every rule to a run; it is an analyze.Request's Judge.
+func (l *List) Judge(run *analyze.Run) {
+	var all []Finding
 	for _, rule := range rules {
-		all = append(all, rule(r)...)
+		all = append(all, rule(run)...)
+	}
+	for i := range all {
+		all[i].Run = run
+	}
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if l.byRun == nil {
+		l.byRun = map[*analyze.Run][]Finding{}
+	}
+	l.byRun[run] = all
+}
+
+// Of returns the findings of a result's runs, run by run.
+func (l *List) Of(r *analyze.Result) (all []Finding) {
+	for _, run := range r.Runs {
+		all = append(all, l.byRun[run]...)
 	}
 	return all
 }

@@ -154,13 +154,14 @@ func findingsOf(t *testing.T, logs ...synth.Log) []Finding {
 	for _, l := range logs {
 		l.WriteFormat1(&text)
 	}
-	files, _ := input.Find([]string{input.Stdin}, &text)
+	files, _ := input.Find([]string{input.Stdin}, &text, false)
+	var found List
 	defer files[0].Close()
-	result, err := analyze.Run(&analyze.Request{Files: files, By: analyze.ByGPU})
+	result, err := analyze.Analyze(&analyze.Request{Judge: found.Judge, Files: files, By: analyze.ByGPU})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Find(result)
+	return found.Of(result)
 }
 
 const runs = 200

@@ -8,7 +8,7 @@ import (
 	"gputrack/internal/words"
 )
 
-func gaps(r *analyze.Result) []Finding {
+func gaps(r *analyze.Run) []Finding {
 	var missing group
 	var longest int64
 	advice := "Check whether the job was suspended, the logger restarted or the disk full; the figures leave this time out."

@@ -19,7 +19,7 @@ type trend struct {
 	level   float64 // MiB at the end
 }
 
-func memoryGrowth(r *analyze.Result) []Finding {
+func memoryGrowth(r *analyze.Run) []Finding {
 	var growing group
 	fastest, soonest := 0.0, unknown
 	for _, g := range r.GPUs {
@@ -51,7 +51,7 @@ func latestTrend(g *analyze.GPU) (trend, bool) {
 	var times, levels []float64
 	for bin := range g.Bins.Len() {
 		if cell, covered := g.Bins.Cell(bin, analyze.MemoryBins), g.Bins.Covered(bin); cell.Known() {
-			times, levels = append(times, float64(covered.From+covered.Length()/2)), append(levels, cell.Value())
+			times, levels = append(times, float64(covered.From+covered.Length()/2)), append(levels, cell.Mean())
 		}
 	}
 	if len(levels) == 0 {
@@ -65,7 +65,7 @@ func latestTrend(g *analyze.GPU) (trend, bool) {
 		}
 		if start < end && times[end-1]-times[start] >= float64(growthMinTime) {
 			for _, tail := range growthTails {
-				from := end - int(tail*float64(end-start))
+				from, _ := slices.BinarySearch(times, times[end-1]-tail*(times[end-1]-times[start]))
 				if t, ok := steadyGrowth(times[from:end], levels[from:end]); ok {
 					return t, true
 				}
@@ -84,7 +84,14 @@ func steadyGrowth(times, levels []float64) (trend, bool) {
 	}
 	var hours, medians [growthSlices]float64
 	for i := range growthSlices {
-		from, to := i*len(levels)/growthSlices, (i+1)*len(levels)/growthSlices
+		edge := func(i int) int {
+			at, _ := slices.BinarySearch(times, times[0]+(times[len(times)-1]+1-times[0])*float64(i)/growthSlices)
+			return at
+		}
+		from, to := edge(i), edge(i+1)
+		if from == to {
+			return trend{}, false
+		}
 		hours[i] = (stat.Mean(times[from:to], nil) - times[0]) / float64(stats.Hour)
 		medians[i] = medianOf(slices.Clone(levels[from:to]))
 	}

@@ -24,7 +24,7 @@ var idleAdvice = map[string]string{
 	idleTail:       "End the job when the work ends; a tracker that wraps the command stops with it.",
 }
 
-func idleStretches(r *analyze.Result) (all []Finding) {
+func idleStretches(r *analyze.Run) (all []Finding) {
 	var places groups
 	longest := map[string]int64{}
 	for _, g := range r.GPUs {
@@ -33,13 +33,12 @@ func idleStretches(r *analyze.Result) (all []Finding) {
 			continue
 		}
 		least := min(max(int64(idleShare*float64(extent.Length())), idleMinTime), idleAlwaysTime)
-		pauses := pausesOf(g)
-		for _, p := range pauses {
-			place := placeOf(p, extent)
-			if p.Length() < least || place != idleThroughout && isRhythm(p, pauses, extent) {
+		for _, p := range g.Pauses {
+			place := placeOf(p.Interval, extent)
+			if p.Length() < least || place != idleThroughout && isRhythm(p, g, extent) {
 				continue
 			}
-			places.get(place).add(g, p, p.Hours(), g.Bins.MeanOver(p, analyze.PowerBins)*p.Hours()/1000)
+			places.get(place).add(g, p.Interval, p.Hours(), p.Joules/3.6e6)
 			longest[place] = max(longest[place], p.Length())
 		}
 	}
@@ -53,31 +52,6 @@ func idleStretches(r *analyze.Result) (all []Finding) {
 			fmt.Sprintf("%s stood idle %s, for %s%s.", g.who(), place, g.upTo(), length), idleAdvice[place])...)
 	}
 	return all
-}
-
-// pausesOf lists the stretches without work. A gap ends one: nothing is known of it.
-func pausesOf(g *analyze.GPU) (pauses []stats.Interval) {
-	inPause := false
-	for bin := range g.Bins.Len() {
-		covered := g.Bins.Covered(bin)
-		idle := isIdle(g, bin) && g.Covered.Overlap(covered) >= covered.Length()/2
-		if last := len(pauses) - 1; idle && inPause && g.Covered.Covers(stats.Interval{From: pauses[last].To, To: covered.From}) {
-			pauses[last] = pauses[last].Hull(covered)
-		} else if idle {
-			pauses = append(pauses, covered)
-		}
-		inPause = idle
-	}
-	return pauses
-}
-
-// isIdle goes by processes where utilisation is unknown, as under MIG.
-func isIdle(g *analyze.GPU, bin int) bool {
-	if util := g.Bins.Cell(bin, analyze.UtilBins); util.Known() {
-		return util.Value() < idleMaxUtil
-	}
-	memory := g.Bins.Cell(bin, analyze.MemoryBins)
-	return g.SeesProcesses && !g.Shared && g.Scope == analyze.Tracked && memory.Known() && memory.Max == 0
 }
 
 func placeOf(pause, extent stats.Interval) string {
@@ -95,14 +69,10 @@ func placeOf(pause, extent stats.Interval) string {
 }
 
 // isRhythm reports whether a pause is one of several alike, as checkpoints are.
-func isRhythm(pause stats.Interval, pauses []stats.Interval, extent stats.Interval) bool {
-	alike := slices.DeleteFunc(slices.Clone(pauses), func(other stats.Interval) bool {
+func isRhythm(pause analyze.Pause, g *analyze.GPU, extent stats.Interval) bool {
+	alike := slices.DeleteFunc(slices.Clone(g.Pauses), func(other analyze.Pause) bool {
 		ratio := float64(other.Length()) / float64(pause.Length())
-		return ratio > rhythmLengthRatio || ratio < 1/rhythmLengthRatio || placeOf(other, extent) != idleStall
+		return ratio > rhythmLengthRatio || ratio < 1/rhythmLengthRatio || placeOf(other.Interval, extent) != idleStall
 	})
-	var paused int64
-	for _, p := range pauses {
-		paused += p.Length()
-	}
-	return len(alike) >= rhythmRepeats && float64(paused) <= rhythmMaxShare*float64(extent.Length())
+	return len(alike) >= rhythmRepeats && float64(g.Paused) <= rhythmMaxShare*float64(extent.Length())
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -29,11 +28,11 @@ var comparisons = []comparison{
 type oddity struct {
 	comparison
 	when       stats.Interval
-	own, peers stats.Mean
+	own, peers stats.Summary
 	share      float64
 }
 
-func stragglers(r *analyze.Result) (all []Finding) {
+func stragglers(r *analyze.Run) (all []Finding) {
 	var odd groups
 	worst := map[string]oddity{}
 	for _, peers := range peerGroups(r) {
@@ -41,7 +40,7 @@ func stragglers(r *analyze.Result) (all []Finding) {
 			if o == nil {
 				continue
 			}
-			key := fmt.Sprint(o.name, o.own.Value() > o.peers.Value())
+			key := fmt.Sprint(o.name, o.own.Mean() > o.peers.Mean())
 			odd.get(key).add(peers[i], o.when, unknown, unknown)
 			if w, ok := worst[key]; !ok || o.distance() > w.distance() {
 				worst[key] = *o
@@ -53,27 +52,27 @@ func stragglers(r *analyze.Result) (all []Finding) {
 	for _, key := range odd.keys {
 		g, o := odd.get(key), worst[key]
 		message := fmt.Sprintf("%s ran at %.0f%s %s while its peers ran at %.0f%s.",
-			describe(g.GPUs[0]), o.own.Value(), o.unit, o.name, o.peers.Value(), o.unit)
+			describe(g.GPUs[0]), o.own.Mean(), o.unit, o.name, o.peers.Mean(), o.unit)
 		if len(g.GPUs) > 1 {
 			message = fmt.Sprintf("%s were unlike their peers, most of all: %s", g.who(), message)
 		}
 		all = append(all, g.finding("straggler",
-			map[string]float64{o.key: o.own.Value(), "peers_" + o.key: o.peers.Value(), "time_percent": 100 * o.share},
+			map[string]float64{o.key: o.own.Mean(), "peers_" + o.key: o.peers.Mean(), "time_percent": 100 * o.share},
 			message, "Check how the work is divided among the ranks; if it is even, try the job without that GPU.")...)
 	}
 	return all
 }
 
-func (o oddity) distance() float64 { return math.Abs(o.own.Value() - o.peers.Value()) }
+func (o oddity) distance() float64 { return math.Abs(o.own.Mean() - o.peers.Mean()) }
 
-// peerGroups sorts the GPUs that did work by job and model.
-func peerGroups(r *analyze.Result) (all [][]*analyze.GPU) {
+// peerGroups sorts the GPUs that did work by model.
+func peerGroups(r *analyze.Run) (all [][]*analyze.GPU) {
 	places := map[string]int{}
 	for _, g := range r.GPUs {
 		if g.Board != "" || g.Shared || len(g.Covered) == 0 || isUnused(g) {
 			continue
 		}
-		key := strings.Join(append([]string{g.Model, g.Log}, g.Jobs...), "\n")
+		key := g.Model + "\n" + g.Log
 		if _, ok := places[key]; !ok {
 			places[key], all = len(all), append(all, nil)
 		}
@@ -90,6 +89,9 @@ func compare(peers []*analyze.GPU) []*oddity {
 		extent = extent.Hull(own)
 	}
 	found := make([]*oddity, len(peers))
+	if len(peers) < stragglerMinPeers {
+		return found
+	}
 	for _, c := range comparisons {
 		above, below, working := make([]oddity, len(peers)), make([]oddity, len(peers)), make([]float64, len(peers))
 		for slice := range int64(stragglerSlices) {
@@ -111,7 +113,7 @@ func compare(peers []*analyze.GPU) []*oddity {
 		}
 		for i := range peers {
 			for _, o := range []*oddity{&above[i], &below[i]} {
-				count := o.own.Weight()
+				count := o.own.Count()
 				o.comparison, o.share = c, count/working[i]
 				if found[i] == nil && count >= stragglerMinSlices && o.share >= stragglerPersistent && o.when.Length() >= stragglerMinTime {
 					found[i] = o
@@ -123,12 +125,12 @@ func compare(peers []*analyze.GPU) []*oddity {
 }
 
 func (o *oddity) add(when stats.Interval, own, peers float64) {
-	if o.own.Weight() == 0 {
+	if o.own.Count() == 0 {
 		o.when = when
 	}
 	o.when = o.when.Hull(when)
-	o.own.Add(own, 1)
-	o.peers.Add(peers, 1)
+	o.own.Add(own)
+	o.peers.Add(peers)
 }
 
 // workingValues gives each GPU's mean in a slice of time: NaN where it is idle,
@@ -136,8 +138,8 @@ func (o *oddity) add(when stats.Interval, own, peers float64) {
 func workingValues(peers []*analyze.GPU, when stats.Interval, quantity int) []float64 {
 	values, utils := make([]float64, len(peers)), make([]float64, len(peers))
 	for i, g := range peers {
-		values[i], utils[i] = g.Bins.MeanOver(when, quantity), g.Bins.MeanOver(when, analyze.UtilBins)
-		if utils[i] < idleMaxUtil {
+		values[i], utils[i] = g.Bins.Over(when, quantity).Mean(), g.Bins.Over(when, analyze.UtilBins).Mean()
+		if utils[i] < analyze.IdleUtil {
 			values[i] = unknown
 		}
 	}

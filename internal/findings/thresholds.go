@@ -10,7 +10,6 @@ const (
 	unusedMaxMemory = 700.0 // MiB; old drivers count their own reserve as used
 
 	// idle: a stretch must last idleShare of the GPU's record, within these bounds.
-	idleMaxUtil       = 2.0 // percent
 	idleShare         = 0.02
 	idleMinTime       = 10 * stats.Minute
 	idleAlwaysTime    = stats.Hour

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"math/bits"
 	"strings"
 
 	"gputrack/internal/analyze"
@@ -24,7 +25,7 @@ var causes = []struct {
 		"This is usual at full load; if the limit is below the model's own, ask the site for a higher one."},
 }
 
-func throttled(r *analyze.Result) (all []Finding) {
+func throttled(r *analyze.Run) (all []Finding) {
 	var byCause groups
 	evidence, advice := map[string]map[string]float64{}, map[string]string{}
 	for _, g := range r.GPUs {
@@ -39,7 +40,7 @@ func throttled(r *analyze.Result) (all []Finding) {
 		for _, cause := range causes {
 			var polls float64
 			for _, reason := range cause.reasons {
-				polls = max(polls, t.ByReason[reason])
+				polls = max(polls, t.ByBit[bits.TrailingZeros64(uint64(reason))])
 			}
 			if polls >= t.Throttled/float64(len(causes)) {
 				if names = append(names, cause.name); len(names) == 1 {

@@ -13,7 +13,7 @@ func isUnused(g *analyze.GPU) bool {
 	return seenEnough && !g.EverOccupied && !(util > unusedMaxUtil) && !(g.WholePeak > unusedMaxMemory)
 }
 
-func unusedGPUs(r *analyze.Result) []Finding {
+func unusedGPUs(r *analyze.Run) []Finding {
 	var unused group
 	for _, g := range r.GPUs {
 		if extent, ok := extentOf(g); ok && extent.Length() >= unusedMinTime && isUnused(g) {

@@ -20,15 +20,13 @@ var (
 	logSuffixes        = []string{".csv", ".tsv", ".log", ".txt"}
 )
 
-// Find turns arguments into files. A directory gives the files directly in it
-// that are named like logs. A file that is named twice is listed once.
-func Find(arguments []string, stdin io.Reader) ([]*File, error) {
-	var files []*File
+// Find turns arguments into files. A directory gives the files in it that are named like
+// logs: to any depth if recursive or if it has none itself. A file that is named twice is listed once.
+func Find(arguments []string, stdin io.Reader, recursive bool) ([]*File, error) {
+	var files Set
 	for _, path := range arguments {
 		if path == Stdin {
-			if !slices.ContainsFunc(files, (*File).IsStdin) {
-				files = append(files, &File{Name: "standard input", stream: stdin})
-			}
+			files.Add(&File{Name: "standard input", stream: stdin})
 			continue
 		}
 		info, err := os.Stat(path)
@@ -36,45 +34,71 @@ func Find(arguments []string, stdin io.Reader) ([]*File, error) {
 			return nil, openError(path, err)
 		}
 		if !info.IsDir() {
-			files = appendOnce(files, &File{Name: path, info: info})
+			files.Add(&File{Name: path, info: info})
 			continue
 		}
-		inside, err := inDirectory(path)
-		if err != nil {
+		if found, err := files.addDirectory(path, recursive); err != nil {
 			return nil, err
-		}
-		for _, f := range inside {
-			files = appendOnce(files, f)
+		} else if !found {
+			return nil, fmt.Errorf("%s holds no log: no name in it ends in %s, compressed or not", path, strings.Join(logSuffixes, ", "))
 		}
 	}
-	return files, nil
+	return files.Files, nil
 }
 
-func inDirectory(directory string) (files []*File, err error) {
+// addDirectory follows no link to a directory, which could lead in a circle.
+func (s *Set) addDirectory(directory string, recursive bool) (found bool, err error) {
 	entries, err := os.ReadDir(directory)
 	if err != nil {
-		return nil, openError(directory, err)
+		return false, openError(directory, err)
 	}
+	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return strings.HasPrefix(e.Name(), ".") })
 	for _, entry := range entries {
-		name := cutSuffix(entry.Name(), compressedSuffixes)
-		if cutSuffix(name, logSuffixes) == name || strings.HasPrefix(name, ".") {
+		if name := cutSuffix(entry.Name(), compressedSuffixes); cutSuffix(name, logSuffixes) == name {
 			continue
 		}
 		path := filepath.Join(directory, entry.Name())
 		info, err := os.Stat(path)
 		if err != nil {
-			return nil, openError(path, err)
+			return false, openError(path, err)
 		}
 		if info.Mode().IsRegular() {
-			files = append(files, &File{Name: path, Guessed: true, info: info})
+			s.Add(&File{Name: path, Guessed: true, info: info})
+			found = true
 		}
 	}
-	if below := slices.IndexFunc(entries, fs.DirEntry.IsDir); len(files) == 0 && below >= 0 {
-		return nil, fmt.Errorf("%s holds no log itself; name a directory in it, such as %s", directory, filepath.Join(directory, entries[below].Name()))
-	} else if len(files) == 0 {
-		return nil, fmt.Errorf("%s holds no log: no name in it ends in %s, compressed or not", directory, strings.Join(logSuffixes, ", "))
+	if found && !recursive {
+		return true, nil
 	}
-	return files, nil
+	for _, entry := range entries {
+		if entry.IsDir() {
+			below, err := s.addDirectory(filepath.Join(directory, entry.Name()), true)
+			if found = found || below; err != nil {
+				return false, err
+			}
+		}
+	}
+	return found, nil
+}
+
+// Set is files in the order of their adding, each once under whatever name.
+type Set struct {
+	Files []*File
+	alike map[[2]int64][]*File // by size and time of change
+}
+
+// Add takes in a file, unless the set has it.
+func (s *Set) Add(f *File) {
+	var key [2]int64
+	if f.IsRegular() {
+		key = [2]int64{f.info.Size(), f.info.ModTime().UnixNano()}
+	}
+	if s.alike == nil {
+		s.alike = map[[2]int64][]*File{}
+	}
+	if !slices.ContainsFunc(s.alike[key], func(other *File) bool { return f.IsStdin() && other.IsStdin() || os.SameFile(f.info, other.info) }) {
+		s.Files, s.alike[key] = append(s.Files, f), append(s.alike[key], f)
+	}
 }
 
 // Beside returns the file with f's stem and this suffix, compressed or not, if there is one.
@@ -91,17 +115,8 @@ func (f *File) Beside(suffix string) *File {
 	return nil
 }
 
-// Same reports whether two names lead to one file.
-func (f *File) Same(other *File) bool {
-	return f.info != nil && other.info != nil && os.SameFile(f.info, other.info)
-}
-
-func appendOnce(files []*File, f *File) []*File {
-	if slices.ContainsFunc(files, f.Same) {
-		return files
-	}
-	return append(files, f)
-}
+// Unpacked is the name that a file shares with its compressed copy.
+func (f *File) Unpacked() string { return cutSuffix(f.Name, compressedSuffixes) }
 
 // Stem is the file's name without directory and endings.
 func (f *File) Stem() string {

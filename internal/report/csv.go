@@ -3,7 +3,6 @@ package report
 import (
 	"encoding/csv"
 	"io"
-	"math"
 	"strconv"
 
 	"gputrack/internal/analyze"
@@ -21,12 +20,7 @@ func textColumn(name string, value func(*jsonRow) text) csvColumn {
 }
 
 func numberColumn(name string, value func(*jsonRow) number) csvColumn {
-	return csvColumn{name, func(row *jsonRow) string {
-		if x := float64(value(row)); !math.IsNaN(x) {
-			return strconv.FormatFloat(x, 'f', -1, 64)
-		}
-		return ""
-	}}
+	return csvColumn{name, func(row *jsonRow) string { return plainNumber(float64(value(row))) }}
 }
 
 func spreadColumns(name string, value func(*jsonRow) jsonSpread) []csvColumn {

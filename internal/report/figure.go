@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"gputrack/internal/analyze"
+	"gputrack/internal/observe"
 	"gputrack/internal/plot"
 	"gputrack/internal/stats"
 	"gputrack/internal/words"
@@ -26,7 +27,7 @@ func (r *Report) Figure(q Quantity) (*plot.Figure, error) {
 		f.Noun, f.Series, why = "port", r.portSeries(), "no network log stands beside the log; record one with tracker --network"
 	case memory.Name:
 		f.LimitName, f.Series, why = "capacity", r.gpuSeries(q), noReading
-		if r.Scope == analyze.Tracked {
+		if r.Scope == observe.Tracked {
 			f.Title += " of the tracked processes"
 		}
 	case power.Name:
@@ -59,7 +60,7 @@ func (r *Report) Figure(q Quantity) (*plot.Figure, error) {
 
 func (r *Report) gpuSeries(q Quantity) (series []plot.Series) {
 	metric := r.metricIndex(q)
-	for _, g := range r.ByPlace() {
+	for _, g := range analyze.ByPlace(r.GPUs) {
 		s := plot.Series{Label: g.Short, Host: g.Host, Limit: math.NaN()}
 		if g.Log != "" {
 			s.Label = g.Title()
@@ -89,7 +90,7 @@ func (r *Report) gpuSeries(q Quantity) (series []plot.Series) {
 // two bins of a metric, which could then not be read there.
 func unreadWithin(g *analyze.GPU, bins *stats.Bins, between stats.Interval) bool {
 	inside := stats.Interval{From: between.From + 1, To: between.To - 1}
-	return between.Length() > 0 && !math.IsNaN(g.Bins.MeanOver(inside, analyze.PowerBins)) && between.Length() > bins.Width()
+	return between.Length() > 0 && g.Bins.Over(inside, analyze.PowerBins).Known() && between.Length() > bins.Width()
 }
 
 func (r *Report) portSeries() (series []plot.Series) {
@@ -113,8 +114,10 @@ func points(bins *stats.Bins, quantity int, joined func(between stats.Interval) 
 			missed = true
 			continue
 		}
-		mean := cell.Value()
-		p := plot.Point{From: covered.From, To: covered.To, Min: min(float64(cell.Min), mean), Mean: mean, Max: max(float64(cell.Max), mean)}
+		p := plot.Point{From: covered.From, To: covered.To, Min: cell.Min(), Mean: cell.Mean(), Max: cell.Mean()}
+		if cell.Max() > p.Mean {
+			p.Max = cell.Max()
+		}
 		if last := len(points) - 1; last >= 0 {
 			p.From = max(p.From, points[last].To)
 			p.AfterGap = missed || !joined(stats.Interval{From: points[last].To, To: p.From})

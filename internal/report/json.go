@@ -6,7 +6,9 @@ import (
 	"math"
 
 	"gputrack/internal/analyze"
+	"gputrack/internal/observe"
 	"gputrack/internal/stats"
+	"gputrack/internal/usage"
 )
 
 // jsonSchema changes only if a key is taken away or changes its meaning.
@@ -32,7 +34,7 @@ func (t text) MarshalJSON() ([]byte, error) {
 	return json.Marshal(string(t))
 }
 
-func timeText(i analyze.Instant) text {
+func timeText(i observe.Instant) text {
 	if !i.Known() {
 		return ""
 	}
@@ -54,17 +56,26 @@ type jsonMean struct {
 }
 
 type jsonUsage struct {
-	HoursRecorded  number `json:"hours_recorded"`
-	HoursInUse     number `json:"hours_in_use"`
-	Coverage       number `json:"coverage"`
-	EnergyRecorded number `json:"energy_recorded_Wh"`
-	EnergyInUse    number `json:"energy_in_use_Wh"`
-	EnergyMethod   text   `json:"energy_method"`
+	HoursRecorded  number  `json:"hours_recorded"`
+	HoursInUse     number  `json:"hours_in_use"`
+	Coverage       number  `json:"coverage"`
+	EnergyRecorded number  `json:"energy_recorded_Wh"`
+	EnergyInUse    number  `json:"energy_in_use_Wh"`
+	EnergyMethod   text    `json:"energy_method"`
+	ModuleEnergy   *number `json:"module_energy_Wh,omitempty"`
 }
 
-func newUsage(u stats.Usage, gpus []*analyze.GPU) jsonUsage {
-	return jsonUsage{number(u.Hours()), number(u.HoursInUse()), number(coverageOf(gpus)),
-		number(u.WattHours()), number(u.WattHoursInUse()), text(energyMethod(u))}
+func newUsage(u usage.Usage) jsonUsage {
+	return jsonUsage{number(u.Hours()), number(u.HoursInUse()), number(u.Coverage()),
+		number(u.WattHours()), number(u.WattHoursInUse()), text(energyMethod(u)), ifKnown(u.ModuleWattHours())}
+}
+
+// ifKnown is for a key that is left out rather than null.
+func ifKnown(x float64) *number {
+	if math.IsNaN(x) {
+		return nil
+	}
+	return new(number(x))
 }
 
 // jsonRow is a GPU or a group. The CSV format is made from it too.
@@ -82,6 +93,7 @@ type jsonRow struct {
 	Board   text  `json:"board,omitempty"`
 	Log     text  `json:"log,omitempty"`
 	GPUs    int   `json:"gpu_count,omitempty"`
+	Count   int   `json:"count,omitempty"`
 
 	Polls  int64      `json:"polls"`
 	Shared bool       `json:"shared"`
@@ -96,26 +108,19 @@ type jsonRow struct {
 }
 
 // newRow fills in what all of some GPUs have in common.
-func (r *Report) newRow(t *analyze.Tally, gpus []*analyze.GPU) jsonRow {
+func (r *Report) newRow(t *analyze.Figures, gpus []*analyze.GPU) jsonRow {
 	first := gpus[0]
 	row := jsonRow{
-		GPU: text(first.ID), Host: text(first.Host), Capacity: number(first.Capacity), PowerLimit: number(first.PowerLimit),
-		Polls: int64(t.Polls), Power: newSpread(t.Power), Memory: newSpread(t.Memory), Util: jsonMean{number(t.Util.Value())},
-		jsonUsage: newUsage(t.Usage, gpus), Metrics: map[string]jsonSpread{},
+		GPU: text(first.ID), Host: text(first.Host), Capacity: number(t.Capacity), PowerLimit: number(t.PowerLimit), Shared: t.Shared,
+		Polls: int64(t.Polls), Power: newSpread(t.Power), Memory: newSpread(t.Memory), Util: jsonMean{number(t.Util.Mean())},
+		jsonUsage: newUsage(t.Usage), Metrics: map[string]jsonSpread{},
 	}
 	for _, g := range gpus {
-		row.Shared = row.Shared || g.Shared
 		if g != first {
 			row.GPU = ""
 		}
 		if g.Host != first.Host {
 			row.Host = ""
-		}
-		if g.Capacity != first.Capacity {
-			row.Capacity = number(math.NaN())
-		}
-		if g.PowerLimit != first.PowerLimit {
-			row.PowerLimit = number(math.NaN())
 		}
 	}
 	for i, m := range r.Metrics {
@@ -129,7 +134,7 @@ func (r *Report) newRow(t *analyze.Tally, gpus []*analyze.GPU) jsonRow {
 func (r *Report) gpuRows() []jsonRow {
 	rows := []jsonRow{}
 	for _, g := range r.GPUs {
-		row := r.newRow(&g.Tally, []*analyze.GPU{g})
+		row := r.newRow(&g.Figures, []*analyze.GPU{g})
 		row.Index, row.Model, row.Board = text(g.Index), text(g.Model), text(g.Board)
 		if len(r.Logs) > 1 {
 			row.Log = text(g.Log)
@@ -145,8 +150,8 @@ func (r *Report) groupRows() []jsonRow {
 	}
 	rows := []jsonRow{}
 	for i := range r.Groups {
-		g := &r.Groups[i]
-		row := r.newRow(&g.Tally, g.GPUs)
+		g := r.Groups[i]
+		row := r.newRow(&g.Figures, g.GPUs)
 		row.Group, row.GPUs, row.Duration = new(text(g.Name)), len(g.GPUs), new(number(g.Hours*3600))
 		switch r.By {
 		case analyze.ByHost:
@@ -154,10 +159,10 @@ func (r *Report) groupRows() []jsonRow {
 		case analyze.ByJob:
 			row.Job = text(g.Name)
 		case analyze.ByPhase:
-			row.Phase = text(g.Name)
+			row.Phase, row.Count = text(g.Name), g.Count
 		case analyze.ByProcess:
 			row.PID, row.Process, row.User = &g.PID, text(g.Process), text(g.User)
-			row.HoursRecorded, row.HoursInUse = number(g.Hours), number(g.Hours)
+			row.HoursRecorded, row.HoursInUse, row.Coverage = number(g.Hours), number(g.Hours), number(g.GPUs[0].Usage.Coverage())
 		}
 		rows = append(rows, row)
 	}
@@ -176,18 +181,19 @@ type jsonTotals struct {
 	Hosts  []string       `json:"hosts"`
 	Jobs   []string       `json:"jobs"`
 	jsonUsage
-	Util            jsonMean `json:"utilization_percent"`
-	Peak            number   `json:"peak_memory_MiB"`
-	Capacity        number   `json:"memory_capacity_MiB"`
-	Carbon          *number  `json:"co2_kg,omitempty"`
-	CarbonIntensity *number  `json:"carbon_intensity_g_per_kWh,omitempty"`
+	Util     jsonMean `json:"utilization_percent"`
+	Peak     number   `json:"peak_memory_MiB"`
+	Capacity number   `json:"memory_capacity_MiB"`
+	jsonHost
+	Carbon          *number `json:"co2_kg,omitempty"`
+	CarbonIntensity *number `json:"carbon_intensity_g_per_kWh,omitempty"`
 }
 
 func (r *Report) totals() jsonTotals {
 	t := jsonTotals{
 		GPUs: r.Boards, Hosts: append([]string{}, r.hosts()...), Jobs: append([]string{}, r.jobs()...),
-		jsonUsage: newUsage(r.Total, r.GPUs), Util: jsonMean{number(r.meanUtil())},
-		Peak: number(math.NaN()), Capacity: number(math.NaN()),
+		jsonUsage: newUsage(r.Total), Util: jsonMean{number(r.meanUtil())},
+		jsonHost: newHost(&r.Host), Peak: number(math.NaN()), Capacity: number(math.NaN()),
 	}
 	_, t.Models = r.models()
 	delete(t.Models, "")
@@ -202,6 +208,7 @@ func (r *Report) totals() jsonTotals {
 
 type jsonFinding struct {
 	Kind     string            `json:"kind"`
+	Run      string            `json:"run"`
 	GPUs     []text            `json:"gpus"`
 	Start    text              `json:"start"`
 	End      text              `json:"end"`
@@ -215,7 +222,7 @@ type jsonFinding struct {
 func (r *Report) jsonFindings() []jsonFinding {
 	all := []jsonFinding{}
 	for _, f := range r.Findings {
-		j := jsonFinding{Kind: f.Kind, Evidence: map[string]number{}, GPUHours: number(f.GPUHours), KWh: number(f.KWh), Message: f.Message, Advice: f.Advice}
+		j := jsonFinding{Kind: f.Kind, Run: f.Run.Name, Evidence: map[string]number{}, GPUHours: number(f.GPUHours), KWh: number(f.KWh), Message: f.Message, Advice: f.Advice}
 		if r.Start.Known() {
 			j.Start, j.End = timeText(r.instant(f.When.From)), timeText(r.instant(f.When.To))
 		}
@@ -237,7 +244,7 @@ type jsonTraffic struct {
 }
 
 func newTraffic(t analyze.Traffic) jsonTraffic {
-	return jsonTraffic{number(t.Total()), number(t.Rate.Max()), number(t.MeanRate())}
+	return jsonTraffic{number(t.Total()), number(t.Rate.Max()), number(t.Rate.Mean())}
 }
 
 type jsonPort struct {
@@ -250,12 +257,13 @@ type jsonPort struct {
 
 type jsonReport struct {
 	Schema    int           `json:"schema"`
-	Scope     analyze.Scope `json:"scope"`
+	Scope     observe.Scope `json:"scope"`
 	Simulated bool          `json:"simulated"`
 	Start     text          `json:"start"`
 	End       text          `json:"end"`
 	Logs      []jsonLog     `json:"logs"`
 	GPUs      []jsonRow     `json:"gpus"`
+	Runs      []jsonRun     `json:"runs"`
 	Groups    []jsonRow     `json:"groups,omitzero"`
 	Ports     []jsonPort    `json:"ports,omitempty"`
 	Totals    jsonTotals    `json:"totals"`
@@ -266,7 +274,7 @@ type jsonReport struct {
 func writeJSON(w io.Writer, r *Report) error {
 	j := jsonReport{
 		Schema: jsonSchema, Scope: r.Scope, Simulated: r.Simulated, Start: timeText(r.Start), End: timeText(r.End),
-		GPUs: r.gpuRows(), Groups: r.groupRows(), Totals: r.totals(), Findings: r.jsonFindings(),
+		GPUs: r.gpuRows(), Runs: r.jsonRuns(), Groups: r.groupRows(), Totals: r.totals(), Findings: r.jsonFindings(),
 		Warnings: append([]string{}, r.Warnings...),
 	}
 	for _, log := range r.Logs {

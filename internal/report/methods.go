@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"gputrack/internal/analyze"
+	"gputrack/internal/observe"
 	"gputrack/internal/words"
 )
 
@@ -27,12 +28,12 @@ func (r *Report) methods() string {
 		s = append(s, sentence+".")
 	}
 	s = append(s, "The logs were analysed with gputrack "+r.Version+".")
-	s = append(s, map[analyze.Scope]string{
-		analyze.Tracked: "Memory is the sum over the tracked processes on a GPU; power and utilisation are the whole GPU's. " +
+	s = append(s, map[observe.Scope]string{
+		observe.Tracked: "Memory is the sum over the tracked processes on a GPU; power and utilisation are the whole GPU's. " +
 			"A GPU counts as in use while it has a tracked process, and maximum, mean and standard deviation are over the polls of that time.",
-		analyze.WholeGPU: "Memory, power and utilisation are the whole GPU's, and maximum, mean and standard deviation are over all polls. " +
+		observe.WholeGPU: "Memory, power and utilisation are the whole GPU's, and maximum, mean and standard deviation are over all polls. " +
 			"A GPU counts as in use while it has a compute process or, where the log does not show processes, while its utilisation is above zero.",
-		analyze.MixedScope: "For logs of processes, memory is the sum over the tracked ones and statistics are over the polls at which there were any; " +
+		observe.MixedScope: "For logs of processes, memory is the sum over the tracked ones and statistics are over the polls at which there were any; " +
 			"for logs of GPUs, memory is the whole GPU's and statistics are over all polls.",
 	}[r.Scope])
 	s = append(s, "Each poll weighs the same, and the standard deviation divides by n − 1.",

@@ -11,7 +11,9 @@ import (
 
 	"gputrack/internal/analyze"
 	"gputrack/internal/findings"
+	"gputrack/internal/observe"
 	"gputrack/internal/stats"
+	"gputrack/internal/usage"
 	"gputrack/internal/words"
 )
 
@@ -29,7 +31,7 @@ type Report struct {
 type Writer func(io.Writer, *Report) error
 
 var formats = map[string]Writer{
-	"table": writeText, "csv": writeCSV, "json": writeJSON, "markdown": writeMarkdown, "latex": writeLaTeX,
+	"table": writeText, "csv": writeCSV, "json": writeJSON, "markdown": writeMarkdown, "latex": writeLaTeX, SeriesFormat: writeSeries,
 }
 
 // WriterFor returns the writer of a format for standard output.
@@ -43,7 +45,7 @@ func WriterFor(format string) (Writer, error) {
 const simulatedNotice = "Simulated data: these figures were not measured on a GPU."
 
 // energyMethod names how most of the energy was found, or is empty.
-func energyMethod(u stats.Usage) string {
+func energyMethod(u usage.Usage) string {
 	switch share := u.CounterShare(); {
 	case share >= 0.5:
 		return "counter"
@@ -51,15 +53,6 @@ func energyMethod(u stats.Usage) string {
 		return "integrated"
 	}
 	return ""
-}
-
-// coverageOf weighs each GPU's coverage by the time from its first row to its last.
-func coverageOf(gpus []*analyze.GPU) float64 {
-	var mean stats.Mean
-	for _, g := range gpus {
-		mean.Add(g.Coverage, g.Usage.Hours()/g.Coverage)
-	}
-	return mean.Value()
 }
 
 func (r *Report) carbonKg() float64 { return r.Total.WattHours() / 1000 * r.CarbonIntensity / 1000 }
@@ -92,7 +85,7 @@ func (r *Report) findingViews() (views []findingView) {
 }
 
 // instant puts a time on the clock of the window's start.
-func (r *Report) instant(micros int64) analyze.Instant { return r.Start.At(micros) }
+func (r *Report) instant(micros int64) observe.Instant { return r.Start.At(micros) }
 
 // spellInterval leaves out what a reader does not need: seconds of hours, and a date twice.
 func (r *Report) spellInterval(i stats.Interval) string {

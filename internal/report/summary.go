@@ -7,7 +7,9 @@ import (
 	"strconv"
 
 	"gputrack/internal/analyze"
+	"gputrack/internal/observe"
 	"gputrack/internal/stats"
+	"gputrack/internal/usage"
 	"gputrack/internal/words"
 )
 
@@ -16,7 +18,7 @@ type fact struct{ Name, Text string }
 
 func (r *Report) distinct(names func(*analyze.GPU) []string) (all []string) {
 	seen := map[string]bool{"": true}
-	for _, g := range r.ByPlace() {
+	for _, g := range analyze.ByPlace(r.GPUs) {
 		for _, name := range names(g) {
 			if !seen[name] {
 				all, seen[name] = append(all, name), true
@@ -31,7 +33,14 @@ func (r *Report) hosts() []string {
 }
 
 func (r *Report) jobs() []string {
-	return r.distinct(func(g *analyze.GPU) []string { return g.Jobs })
+	var jobs []string
+	seen := map[string]bool{"": true}
+	for _, run := range r.Runs {
+		if !seen[run.Job] {
+			jobs, seen[run.Job] = append(jobs, run.Job), true
+		}
+	}
+	return jobs
 }
 
 // models counts the boards of each model; the name is empty where a log has none.
@@ -99,7 +108,7 @@ func (r *Report) window() string {
 // recorded says what time the logs cover, window or not.
 func (r *Report) recorded() (sentences []string) {
 	const most = 4
-	sentence := func(subject string, first, last analyze.Instant) {
+	sentence := func(subject string, first, last observe.Instant) {
 		if first.Known() {
 			sentences = append(sentences, fmt.Sprintf("%s recorded over the time interval from %s to %s.", subject, first, last))
 		}
@@ -123,11 +132,11 @@ func (r *Report) recorded() (sentences []string) {
 }
 
 func (r *Report) meanUtil() float64 {
-	var mean stats.Mean
+	var mean stats.Summary
 	for _, g := range r.GPUs {
 		mean.Merge(g.Util)
 	}
-	return mean.Value()
+	return mean.Mean()
 }
 
 // fullest returns the GPU with the highest peak in scope, or nil.
@@ -156,7 +165,7 @@ func (r *Report) summary() []fact {
 	add(total.Hours(), "GPU-hours", hours)
 
 	while := ""
-	if r.Scope == analyze.Tracked {
+	if r.Scope == observe.Tracked {
 		while = " while in use"
 	}
 	add(r.meanUtil(), "Utilisation", fmt.Sprintf("%.1f%% on average%s", r.meanUtil(), while))
@@ -177,15 +186,19 @@ func (r *Report) summary() []fact {
 		energy += ", " + words.Energy(inUse) + " in use"
 	}
 	add(total.WattHours(), "Energy", fmt.Sprintf("%s; %s, covering %s of the time", energy, r.methodInWords(), words.Percent(r.energyCoverage())))
+	add(total.ModuleWattHours(), "Module", words.Energy(total.ModuleWattHours())+" for GPU, CPU and memory together, from the modules' counters")
+	if r.Untracked {
+		facts = append(facts, fact{"Scope", analyze.UntrackedNotice})
+	}
 	add(r.carbonKg(), "CO2", fmt.Sprintf("%s kg at %s g CO2/kWh", words.Number(r.carbonKg()), strconv.FormatFloat(r.CarbonIntensity, 'f', -1, 64)))
 	return facts
 }
 
-func (r *Report) energyCoverage() float64 { return coverageOf(r.GPUs) * r.Total.EnergyShare() }
+func (r *Report) energyCoverage() float64 { return r.Total.Coverage() * r.Total.EnergyShare() }
 
 func (r *Report) methodInWords() string {
 	switch share := r.Total.CounterShare(); {
-	case share >= stats.Complete:
+	case share >= usage.Complete:
 		return "from the GPUs' counters"
 	case share > 0.01:
 		return fmt.Sprintf("%s from the GPUs' counters, the rest integrated from power", words.Percent(share))

@@ -42,7 +42,7 @@ func spreadOf(s stats.Summary) []float64 { return []float64{s.Max(), s.Mean(), s
 // subject is a GPU or a group as a row of any table.
 type subject struct {
 	labels, short []string
-	*analyze.Tally
+	*analyze.Figures
 	hours float64
 }
 
@@ -54,7 +54,7 @@ func (r *Report) subjects(by analyze.Grouping) (heads []string, subjects []subje
 		}
 		withHost := len(r.hosts()) > 1
 		for _, g := range r.GPUs {
-			s := subject{labels: []string{g.Name}, short: []string{g.Short}, Tally: &g.Tally}
+			s := subject{labels: []string{g.Name}, short: []string{g.Short}, Figures: &g.Figures}
 			if withHost {
 				s.labels, s.short = append(s.labels, g.Host), append(s.short, g.Host)
 			}
@@ -70,8 +70,8 @@ func (r *Report) subjects(by analyze.Grouping) (heads []string, subjects []subje
 		heads = []string{"gpu", "pid", "process"}
 	}
 	for i := range r.Groups {
-		g := &r.Groups[i]
-		s := subject{labels: []string{cmp.Or(g.Name, "(none)")}, Tally: &g.Tally, hours: g.Hours}
+		g := r.Groups[i]
+		s := subject{labels: []string{cmp.Or(g.Name, "(none)")}, Figures: &g.Figures, hours: g.Hours}
 		if s.short = s.labels; by == analyze.ByProcess {
 			s.labels = []string{g.GPUs[0].Name, strconv.Itoa(g.PID), g.Process}
 			s.short = []string{g.GPUs[0].Short, strconv.Itoa(g.PID), g.Process}
@@ -132,7 +132,7 @@ func (r *Report) quantityTable(q Quantity) table {
 	t, title := newTable(q.Label, heads, subjects), q.Label+" ("+q.Unit+")"
 	if q.Name == util.Name {
 		// A row has only the mean of its span's utilisation, so the peak is not known.
-		t.addColumns(columnGroup{csvlog.ColUtil, title, []string{"mean"}}, subjects, func(s subject) []float64 { return []float64{s.Util.Value()} })
+		t.addColumns(columnGroup{csvlog.ColUtil, title, []string{"mean"}}, subjects, func(s subject) []float64 { return []float64{s.Util.Mean()} })
 	} else if i := r.metricIndex(q); i >= 0 {
 		t.addColumns(columnGroup{q.Metric.Column, title, spreadHeads}, subjects, func(s subject) []float64 { return spreadOf(s.Metric(i)) })
 	}
@@ -154,7 +154,7 @@ func (r *Report) portTable() table {
 	for _, p := range r.Ports {
 		labels := []string{p.Host, p.Name}
 		t.Rows = append(t.Rows, tableRow{Labels: labels, Short: labels, values: []float64{
-			p.Sent.Total() / 1e9, p.Received.Total() / 1e9, p.Sent.Rate.Max(), p.Sent.MeanRate(), p.Received.Rate.Max(), p.Received.MeanRate(),
+			p.Sent.Total() / 1e9, p.Received.Total() / 1e9, p.Sent.Rate.Max(), p.Sent.Rate.Mean(), p.Received.Rate.Max(), p.Received.Rate.Mean(),
 		}})
 	}
 	return t.spelled()

@@ -6,110 +6,96 @@ import (
 	"sort"
 )
 
-// Cell is one quantity within a bin. Single precision is enough for its ends,
-// which are drawn but never printed.
-type Cell struct {
-	Mean
-	Min, Max float32
-}
-
-// Add takes in polls with this lowest, mean and highest value, unless the mean is unknown.
-func (c *Cell) Add(low, mean, high, polls float64) {
-	if mean != mean {
-		return
-	}
-	if l := float32(low); l < c.Min || c.weight == 0 {
-		c.Min = l
-	}
-	if h := float32(high); h > c.Max || c.weight == 0 {
-		c.Max = h
-	}
-	c.sum += mean * polls
-	c.weight += polls
-}
-
-func (c *Cell) merge(other Cell) {
-	if c.weight == 0 {
-		*c = other
-	} else if other.weight > 0 {
-		c.Min, c.Max = min(c.Min, other.Min), max(c.Max, other.Max)
-		c.Merge(other.Mean)
-	}
-}
-
-// Known reports whether any poll fell into the cell.
-func (c Cell) Known() bool { return c.weight > 0 }
-
 // Bins follows some quantities through time in bounded memory, without knowing
 // how long the log is. Bins are aligned to the epoch, a power of two wide, and
 // exist only where there is data; when there are too many, the width doubles.
-// So the result does not depend on the order of the readings.
 type Bins struct {
 	quantities int
 	limit      int
 	shift      uint       // the width is 1<<shift
 	covered    []Interval // the time that each bin's readings cover; To places the bin
-	cells      []Cell
-	current    int
+	cells      []Summary
+
+	recent   int64 // so much of the latest time stays in fine bins
+	fineFrom int64
 }
 
-// NewBins makes bins for so many quantities, of which at most limit exist.
-func NewBins(quantities, limit int) *Bins {
-	return &Bins{quantities: quantities, limit: limit, shift: 10}
+// FineShift makes bins of about a minute.
+const FineShift = 26
+
+// NewBins makes bins for so many quantities, of which at most limit exist. Those of the
+// most recent time never get wider than about a minute; they must take less than 7/8 of the limit.
+func NewBins(quantities, limit int, recent int64) *Bins {
+	b := &Bins{quantities: quantities, limit: limit, recent: recent}
+	b.Reset()
+	return b
 }
 
-// key puts a span that ends on a bin's edge into the bin that it lies in.
-func (b *Bins) key(end int64) int64 { return (end - 1) >> (b.shift & 63) }
+// Reset empties the bins and keeps their memory.
+func (b *Bins) Reset() {
+	b.shift, b.covered, b.cells, b.fineFrom = 10, b.covered[:0], b.cells[:0], math.MaxInt64
+}
 
-// Cells returns the cells, one for each quantity, for a reading that covers this time.
-func (b *Bins) Cells(reading Interval) []Cell {
-	if b.current >= len(b.covered) || b.key(b.covered[b.current].To) != b.key(reading.To) {
-		b.seek(reading)
+// EndOfBin puts a span that ends on the edge of a bin of width 1<<shift into the bin that it lies in.
+func EndOfBin(end int64, shift uint) int64 { return (end - 1) | (1<<(shift&63) - 1) + 1 }
+
+func (b *Bins) key(end int64) int64 {
+	if end > b.fineFrom {
+		return EndOfBin(end, FineShift)
 	}
-	b.covered[b.current] = b.covered[b.current].Hull(reading)
-	return b.cells[b.current*b.quantities:][:b.quantities]
+	return min(EndOfBin(end, b.shift), b.fineFrom)
 }
 
-func (b *Bins) seek(reading Interval) {
-	for {
-		key, at := b.key(reading.To), len(b.covered)
-		if at > 0 && key <= b.key(b.covered[at-1].To) {
-			at = sort.Search(at, func(i int) bool { return b.key(b.covered[i].To) >= key })
+// Add takes in a summary of each quantity, for readings that cover this time.
+func (b *Bins) Add(reading Interval, cells ...Summary) {
+	key, at := b.key(reading.To), len(b.covered)
+	if at > 0 && key == b.key(b.covered[at-1].To) {
+		at--
+	} else if at > 0 && key < b.key(b.covered[at-1].To) {
+		at = sort.Search(at, func(i int) bool { return b.key(b.covered[i].To) >= key })
+	}
+	switch {
+	case at < len(b.covered) && b.key(b.covered[at].To) == key:
+		b.join(at, reading, cells)
+	case len(b.covered) < b.limit:
+		if n := len(b.covered); n == cap(b.covered) {
+			b.resize(min(b.limit, max(4, 4*n))) // append would overshoot the limit, for each of many GPUs
 		}
-		if b.current = at; at < len(b.covered) && b.key(b.covered[at].To) == key {
-			return
-		}
-		if len(b.covered) < b.limit {
-			b.insert(at, reading)
-			return
-		}
+		b.covered, b.cells = slices.Insert(b.covered, at, reading), slices.Insert(b.cells, at*b.quantities, cells...)
+	default:
 		b.widen()
+		b.Add(reading, cells...)
 	}
 }
 
-func (b *Bins) insert(at int, reading Interval) {
-	if n := len(b.covered); n == cap(b.covered) {
-		// Growing by append would overshoot the limit, for each of many GPUs.
-		room := min(b.limit, max(16, 4*n))
-		b.covered = append(make([]Interval, 0, room), b.covered...)
-		b.cells = append(make([]Cell, 0, room*b.quantities), b.cells...)
+func (b *Bins) join(bin int, reading Interval, cells []Summary) {
+	b.covered[bin] = b.covered[bin].Hull(reading)
+	for i := range b.quantities {
+		b.cells[bin*b.quantities+i].Merge(cells[i])
 	}
-	b.covered = slices.Insert(b.covered, at, reading)
-	b.cells = b.cells[:len(b.cells)+b.quantities]
-	cells := b.cells[at*b.quantities:]
-	copy(cells[b.quantities:], cells)
-	clear(cells[:b.quantities])
+}
+
+func (b *Bins) resize(room int) {
+	b.covered = append(make([]Interval, 0, room), b.covered...)
+	b.cells = append(make([]Summary, 0, room*b.quantities), b.cells...)
 }
 
 func (b *Bins) widen() {
+	if b.recent > 0 && b.shift >= FineShift {
+		b.fineFrom = EndOfBin(b.covered[len(b.covered)-1].To-b.recent, FineShift)
+		if b.compact(); len(b.covered) < b.limit*7/8 {
+			return
+		}
+	}
 	b.shift++
+	b.compact()
+}
+
+func (b *Bins) compact() {
 	kept, q := 0, b.quantities
 	for i, covered := range b.covered {
 		if kept > 0 && b.key(covered.To) == b.key(b.covered[kept-1].To) {
-			b.covered[kept-1] = b.covered[kept-1].Hull(covered)
-			for j := range q {
-				b.cells[(kept-1)*q+j].merge(b.cells[i*q+j])
-			}
+			b.join(kept-1, covered, b.cells[i*q:])
 			continue
 		}
 		b.covered[kept] = covered
@@ -121,40 +107,45 @@ func (b *Bins) widen() {
 
 // Shrink lowers the limit and gives back the memory.
 func (b *Bins) Shrink(limit int) {
-	for b.limit = limit; len(b.covered) > limit; {
-		b.widen()
+	if limit < b.limit {
+		for b.limit = limit; len(b.covered) > limit; {
+			b.widen()
+		}
+		b.resize(len(b.covered))
 	}
-	b.covered, b.cells = slices.Clone(b.covered), slices.Clone(b.cells)
-	b.covered, b.cells = slices.Clip(b.covered), slices.Clip(b.cells)
 }
 
-// Len is the number of bins.
-func (b *Bins) Len() int { return len(b.covered) }
+// Len is the number of bins, of which nil has none.
+func (b *Bins) Len() int {
+	if b == nil {
+		return 0
+	}
+	return len(b.covered)
+}
 
 // Covered is the time from the start of a bin's first reading to the end of its last.
 func (b *Bins) Covered(bin int) Interval { return b.covered[bin] }
 
 // Cell returns one quantity of one bin.
-func (b *Bins) Cell(bin, quantity int) Cell { return b.cells[bin*b.quantities+quantity] }
+func (b *Bins) Cell(bin, quantity int) Summary { return b.cells[bin*b.quantities+quantity] }
 
-// MeanOver is a quantity's mean in the bins whose middle lies in an interval.
-func (b *Bins) MeanOver(i Interval, quantity int) float64 {
-	var mean Mean
-	first := sort.Search(len(b.covered), func(bin int) bool { return b.covered[bin].To >= i.From })
-	for bin := first; bin < len(b.covered) && b.covered[bin].From <= i.To; bin++ {
+// Over sums up a quantity in the bins whose middle lies in an interval.
+func (b *Bins) Over(i Interval, quantity int) (all Summary) {
+	first := sort.Search(b.Len(), func(bin int) bool { return b.covered[bin].To >= i.From })
+	for bin := first; bin < b.Len() && b.covered[bin].From <= i.To; bin++ {
 		if middle := b.covered[bin].From + b.covered[bin].Length()/2; middle >= i.From && middle <= i.To {
-			mean.Merge(b.Cell(bin, quantity).Mean)
+			all.Merge(b.Cell(bin, quantity))
 		}
 	}
-	return mean.Value()
+	return all
 }
 
 // Peak is a quantity's highest value, and the time that its bin covers.
 func (b *Bins) Peak(quantity int) (peak float64, when Interval) {
 	peak = math.NaN()
-	for bin, covered := range b.covered {
-		if c := b.Cell(bin, quantity); c.Known() && !(float64(c.Max) <= peak) {
-			peak, when = float64(c.Max), covered
+	for bin := range b.Len() {
+		if c := b.Cell(bin, quantity); c.Known() && !(c.Max() <= peak) {
+			peak, when = c.Max(), b.covered[bin]
 		}
 	}
 	return peak, when
@@ -162,6 +153,3 @@ func (b *Bins) Peak(quantity int) (peak float64, when Interval) {
 
 // Width is the time that a bin stands for.
 func (b *Bins) Width() int64 { return 1 << b.shift }
-
-// EndOf is the latest time that falls into the same bin as t.
-func (b *Bins) EndOf(t int64) int64 { return (b.key(t) + 1) << b.shift }

@@ -15,15 +15,15 @@ func TestBinsDoNotDependOnOrderAndKeepThePeak(t *testing.T) {
 		times := rapid.SliceOfN(rapid.Int64Range(1, 1000*Hour), 1, 200).Draw(t, "times")
 		value := func(at int64) float64 { return float64(at % 1000) }
 		fill := func(limit int, times []int64) *Bins {
-			b := NewBins(2, limit)
+			b := NewBins(2, limit, 0)
 			for _, at := range times {
-				b.Cells(Interval{at, at})[1].Add(value(at), value(at), value(at), 1)
+				b.Add(Interval{at, at}, Summary{}, Constant(1, value(at)))
 			}
 			return b
 		}
 		inOrder, shuffled := fill(8, slices.Sorted(slices.Values(times))), fill(64, times)
 		shuffled.Shrink(8)
-		if inOrder.Len() > 8 || !reflect.DeepEqual(inOrder.covered, shuffled.covered) || !reflect.DeepEqual(inOrder.cells, shuffled.cells) {
+		if inOrder.Len() > 8 || !reflect.DeepEqual(inOrder.covered, shuffled.covered) {
 			t.Fatalf("in order %+v, shuffled %+v", inOrder, shuffled)
 		}
 		var polls, highest float64
@@ -31,7 +31,10 @@ func TestBinsDoNotDependOnOrderAndKeepThePeak(t *testing.T) {
 			highest = max(highest, value(at))
 		}
 		for bin := range inOrder.Len() {
-			polls += inOrder.Cell(bin, 1).Weight()
+			a, b := inOrder.Cell(bin, 1), shuffled.Cell(bin, 1)
+			if polls += a.Count(); a.Count() != b.Count() || a.Min() != b.Min() || !near(a.Mean(), b.Mean(), 1e-9) {
+				t.Fatalf("bin %d is %v in order, and shuffled %v", bin, a, b)
+			}
 		}
 		if peak, _ := inOrder.Peak(1); peak != highest || polls != float64(len(times)) {
 			t.Fatalf("peak %v of %v polls, want %v of %d", peak, polls, highest, len(times))
@@ -63,12 +66,18 @@ func TestIntervalsAreASetOfTimes(t *testing.T) {
 	})
 }
 
-func TestIntervalsStayBoundedAndKeepTheLongHole(t *testing.T) {
-	set := Intervals{{-Hour, -Hour}}
-	for at := range int64(3 * maxIntervals) {
-		set.Add(Interval{10 * at, 10*at + 1})
+func TestTheLastHoursOfAMonthStayFine(t *testing.T) {
+	const end = 30 * 24 * Hour
+	b := NewBins(1, 256, 3*Hour)
+	for at := 10 * Second; at <= end; at += 10 * Second {
+		b.Add(Interval{at - 10*Second, at}, Constant(1, 1))
 	}
-	if len(set) > maxIntervals || set.Covers(Interval{-Minute, -Minute}) {
-		t.Errorf("%d intervals, the first %v", len(set), set[0])
+	for bin := range b.Len() {
+		if covered := b.Covered(bin); covered.To > end-3*Hour && covered.Length() > 80*Second || covered.Length() > end/32 {
+			t.Fatalf("bin %d of %d covers %v", bin, b.Len(), covered)
+		}
+	}
+	if polls := b.Over(Interval{0, end}, 0).Count(); b.Len() > 256 || polls != float64(end/(10*Second)) {
+		t.Errorf("%d bins with %v polls", b.Len(), polls)
 	}
 }

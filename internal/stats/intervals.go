@@ -30,9 +30,6 @@ func (i Interval) Hull(other Interval) Interval {
 // Intervals is a set of times, as disjoint intervals in order.
 type Intervals []Interval
 
-// maxIntervals keeps memory constant for a log that is all gaps.
-const maxIntervals = 4096
-
 // search returns the index of the first interval that ends at t or later.
 func (s Intervals) search(t int64) int {
 	if len(s) == 0 || s[len(s)-1].To < t {
@@ -41,7 +38,7 @@ func (s Intervals) search(t int64) int {
 	return sort.Search(len(s), func(i int) bool { return s[i].To >= t })
 }
 
-// Add joins an interval to the set. A set with too many closes its shortest holes.
+// Add joins an interval to the set.
 func (s *Intervals) Add(added Interval) {
 	if n := len(*s); n > 0 && (*s)[n-1].To == added.From {
 		(*s)[n-1].To = added.To
@@ -52,27 +49,15 @@ func (s *Intervals) Add(added Interval) {
 	for ; last < len(*s) && (*s)[last].From <= added.To; last++ {
 		added = added.Hull((*s)[last])
 	}
-	if *s = slices.Replace(*s, first, last, added); len(*s) > maxIntervals {
-		s.closeShortHoles()
-	}
+	*s = slices.Replace(*s, first, last, added)
 }
 
-func (s *Intervals) closeShortHoles() {
-	holes := make([]int64, len(*s)-1)
-	for i := range holes {
-		holes[i] = (*s)[i+1].From - (*s)[i].To
+// Length is the time in the set.
+func (s Intervals) Length() (length int64) {
+	for _, i := range s {
+		length += i.Length()
 	}
-	slices.Sort(holes)
-	kept, toClose := (*s)[:1], len(holes)/2
-	for _, next := range (*s)[1:] {
-		if last := &kept[len(kept)-1]; toClose > 0 && next.From-last.To <= holes[len(holes)/2] {
-			last.To = next.To
-			toClose--
-		} else {
-			kept = append(kept, next)
-		}
-	}
-	*s = kept
+	return length
 }
 
 // Covers reports whether all of an interval is in the set.

@@ -1,6 +1,5 @@
 // Package stats holds the arithmetic: summaries that merge exactly, time
-// windows, time bins, and the accounting of hours and energy. Times are Unix
-// microseconds, and NaN is unknown.
+// windows and time bins. Times are Unix microseconds, and NaN is unknown.
 package stats
 
 import "math"
@@ -36,9 +35,6 @@ func Constant(n, x float64) Summary {
 	}
 	return Summary{n: n, mean: x, min: x, max: x}
 }
-
-// Summarized is Of without a low.
-func Summarized(n, mean, std, peak float64) Summary { return Of(n, mean, mean, std, peak) }
 
 // Add takes in one poll, unless it is unknown.
 func (s *Summary) Add(x float64) { s.Merge(Constant(1, x)) }
@@ -86,29 +82,6 @@ func (s Summary) Mean() float64 { return knownIf(s.n > 0, s.mean) }
 
 // Std is the sample standard deviation, which one poll does not have.
 func (s Summary) Std() float64 { return knownIf(s.n > 1, math.Sqrt(s.squares/(s.n-1))) }
-
-// Mean is a weighted mean of what is known. Its zero value has no weight.
-type Mean struct{ sum, weight float64 }
-
-// Add takes in a value, unless it is unknown.
-func (m *Mean) Add(x, weight float64) {
-	if x == x {
-		m.sum += x * weight
-		m.weight += weight
-	}
-}
-
-// Merge takes in the values of another mean.
-func (m *Mean) Merge(other Mean) {
-	m.sum += other.sum
-	m.weight += other.weight
-}
-
-// Value is the mean.
-func (m Mean) Value() float64 { return knownIf(m.weight > 0, m.sum/m.weight) }
-
-// Weight is the sum of the weights.
-func (m Mean) Weight() float64 { return m.weight }
 
 func knownIf(known bool, x float64) float64 {
 	if !known {

@@ -23,7 +23,7 @@ func TestSpansMergeToGonumsFigures(t *testing.T) {
 		var polled, merged Summary
 		for _, span := range spans {
 			mean, std := stat.MeanStdDev(span, nil)
-			merged.Merge(Summarized(float64(len(span)), mean, std, slices.Max(span)))
+			merged.Merge(Of(float64(len(span)), slices.Min(span), mean, std, slices.Max(span)))
 			for _, x := range span {
 				polled.Add(x)
 				polled.Add(math.NaN())
@@ -33,7 +33,7 @@ func TestSpansMergeToGonumsFigures(t *testing.T) {
 		mean, std := stat.MeanStdDev(all, nil)
 		for _, s := range []Summary{polled, merged} {
 			tolerance := 1e-12 + offset*1e-14
-			if s.Count() != float64(len(all)) || s.Max() != slices.Max(all) || !near(s.Mean(), mean, tolerance) || !near(s.Std(), std, tolerance) {
+			if s.Count() != float64(len(all)) || s.Min() != slices.Min(all) || s.Max() != slices.Max(all) || !near(s.Mean(), mean, tolerance) || !near(s.Std(), std, tolerance) {
 				t.Fatalf("got n %v, max %v, mean %v, std %v; want mean %v, std %v", s.Count(), s.Max(), s.Mean(), s.Std(), mean, std)
 			}
 		}
@@ -42,8 +42,7 @@ func TestSpansMergeToGonumsFigures(t *testing.T) {
 
 func TestNothingIsUnknownNotZero(t *testing.T) {
 	var s Summary
-	var u Usage
-	for i, x := range []float64{s.Max(), s.Mean(), s.Std(), Mean{}.Value(), u.Hours(), u.HoursInUse(), u.WattHours(), u.WattHoursInUse()} {
+	for i, x := range []float64{s.Max(), s.Mean(), s.Std(), s.Min(), Constant(3, math.NaN()).Mean()} {
 		if !math.IsNaN(x) {
 			t.Errorf("figure %d of nothing is %v", i, x)
 		}

@@ -108,6 +108,9 @@ func parseBound(text string) (b Bound, unit int64, err error) {
 	return b, unit, nil
 }
 
+// NeedsAllRows reports whether the window cannot be resolved from the logs' first rows.
+func (w Window) NeedsAllRows() bool { return w.Uses(LastRow) }
+
 // IsOpen reports whether the window takes in everything.
 func (w Window) IsOpen() bool { return w.Start.Anchor == Open && w.End.Anchor == Open }
 
@@ -128,9 +131,10 @@ func (w Window) Resolve(rows Interval) (Window, error) {
 }
 
 // Holds reports whether all of an interval lies in a resolved window, for a
-// log whose wall clock is offset ahead of its times.
+// log whose wall clock is offset ahead of its times. A span that ends just as the
+// window's last unit does lies in it, so that adjacent windows add up.
 func (w *Window) Holds(i Interval, offset int64) bool {
-	return (w.Start.Anchor == Open || i.From >= w.Start.at(offset)) && (w.End.Anchor == Open || i.To <= w.End.at(offset))
+	return (w.Start.Anchor == Open || i.From >= w.Start.at(offset)) && (w.End.Anchor == Open || max(i.From, i.To-1) <= w.End.at(offset))
 }
 
 func (b *Bound) at(offset int64) int64 {

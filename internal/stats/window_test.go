@@ -28,7 +28,8 @@ func TestWindowBounds(t *testing.T) {
 			w, err = w.Resolve(Interval{at("01 00:00:00"), at("10 00:00:00")})
 		}
 		first, last := at(c.first), at(c.last)
-		if err != nil || !w.Holds(Interval{first, last}, offset) || w.Holds(Interval{first - 1, last}, offset) || w.Holds(Interval{first, last + 1}, offset) {
+		if err != nil || !w.Holds(Interval{first, last}, offset) || w.Holds(Interval{first - 1, last}, offset) ||
+			!w.Holds(Interval{first, last + 1}, offset) || w.Holds(Interval{last + 1, last + 1}, offset) || w.Holds(Interval{first, last + 2}, offset) {
 			t.Errorf("%q to %q is not %s to %s UTC: %+v, %v", c.start, c.end, c.first, c.last, w, err)
 		}
 	}

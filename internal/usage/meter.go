@@ -32,7 +32,7 @@ type waitingSpan struct {
 // maxWaiting bounds memory when a counter stops being readable.
 const maxWaiting = 2048
 
-// Add books a span that begins where the last one ended. Its energy may reach into only later: see Waiting.
+// Add books a span that begins where the last one ended. Its energy may reach into only later: see Usage.Waits.
 func (m *Meter) Add(into *Usage, s *Span) {
 	length := float64(s.Length)
 	if into.recorded += length; s.InUse == s.InUse {
@@ -48,7 +48,7 @@ func (m *Meter) Add(into *Usage, s *Span) {
 		m.waiting = append(m.waiting, waitingSpan{*s, into})
 		m.settle(s.Counter)
 	default:
-		if m.waiting = append(m.waiting, waitingSpan{*s, into}); len(m.waiting) > maxWaiting {
+		if into.waits, m.waiting = true, append(m.waiting, waitingSpan{*s, into}); len(m.waiting) > maxWaiting {
 			m.Break()
 		}
 	}
@@ -56,9 +56,6 @@ func (m *Meter) Add(into *Usage, s *Span) {
 		m.counting, m.counter, m.module = true, s.Counter, s.Module
 	}
 }
-
-// Waiting reports whether some spans still lack their energy.
-func (m *Meter) Waiting() bool { return len(m.waiting) > 0 }
 
 // Break says that time is missing here, or that no more follows. What the
 // counter rises by meanwhile may be another job's, and does not count.
@@ -74,7 +71,7 @@ func (s *Span) integral() float64 { return s.Watts * float64(s.Length) * (1 / se
 func (s *Span) integrate(into *Usage) { s.book(into, s.integral()) }
 
 func (s *Span) book(into *Usage, joules float64) {
-	if joules != joules {
+	if into.waits = false; joules != joules {
 		return
 	}
 	into.withEnergy += float64(s.Length)

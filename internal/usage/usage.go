@@ -24,6 +24,8 @@ type Usage struct {
 
 	checkedCounter, checkedIntegral float64 // both methods' joules, where both apply
 	withModule, moduleJoules        float64
+
+	waits bool // for its energy, in a Meter
 }
 
 // Add takes in a share of another usage: 1 for all of it.
@@ -42,6 +44,9 @@ func (u *Usage) Add(other *Usage, share float64) {
 	u.withModule += share * other.withModule
 	u.moduleJoules += share * other.moduleJoules
 }
+
+// Waits reports whether a Meter still holds back some of its energy.
+func (u *Usage) Waits() bool { return u.waits }
 
 // Miss notes time that should have been recorded and was not.
 func (u *Usage) Miss(length int64) { u.missing += float64(length) }

@@ -1,0 +1,170 @@
+package analyze
+
+import (
+	"cmp"
+	"math"
+	"math/bits"
+	"slices"
+
+	"gputrack/internal/observe"
+	"gputrack/internal/stats"
+	"gputrack/internal/timeline"
+	"gputrack/internal/usage"
+)
+
+// device is a GPU over all runs, while its timeline is being read.
+type device struct {
+	GPU
+	listed     bool // it has a moment in the selection
+	excluded   bool // its first moment was
+	binLimit   int  // 0 without plots
+	period     observe.Period
+	boardShare usage.Usage
+	meter      usage.Meter // of a MIG instance, whose own row has all of its board's energy
+
+	// The latest moment for which a log spoke.
+	labels  *observe.Labels
+	account *account
+	end     int64
+	goesOn  bool // so that time which is missing after it is a gap
+	lost    bool
+	marked  bool  // a phase begins after it
+	leftAt  int32 // the clock's offset when it left the window, or observe.NoZone
+
+	source  string
+	step    int64
+	longest struct {
+		length int64
+		polls  float64
+		recurs bool
+	}
+	unseen struct { // in logs that did not speak
+		peak    float64
+		peakLog string
+		pid     int
+		pidLog  string
+	}
+}
+
+func newDevice(m *timeline.Moment, binLimit int) *device {
+	d := &device{GPU: GPU{ID: m.Device.ID, Figures: noFigures, HasLows: true}, binLimit: binLimit, excluded: m.Excluded, period: observe.Never, leftAt: observe.NoZone}
+	if m.Device.MIG != "" {
+		d.ID, d.Board = m.Device.MIG, m.Device.ID
+	}
+	if m.Device.File != "" {
+		d.Log = m.Log.Name()
+	}
+	if binLimit > 0 {
+		d.Bins = stats.NewBins(coreBins, binLimit, 0)
+	}
+	return d
+}
+
+// binLimitFor gives strips about a bin to a pixel, and a heat map's many GPUs fewer.
+func binLimitFor(gpus int) int {
+	const strips, allBins = 32, 1 << 18
+	if gpus <= strips {
+		return plotBins
+	}
+	return max(16, min(512, allBins>>bits.Len(uint(gpus-1))))
+}
+
+func appendName(names []string, name string) []string {
+	if name == "" || len(names) == maxNames || slices.Contains(names, name) {
+		return names
+	}
+	return append(names, name)
+}
+
+// describe takes in the text of a moment that counts.
+func (g *GPU) describe(l *observe.Labels) {
+	g.Host, g.Index, g.Model, g.Ranks = cmp.Or(g.Host, l.Host), cmp.Or(g.Index, l.Index), cmp.Or(g.Model, l.Model), appendName(g.Ranks, l.Rank)
+	g.Scope, g.HasProcessRows, g.HasLows = commonScope(g.Scope, l.Scope), g.HasProcessRows || l.HasProcesses, g.HasLows && l.HasLow
+}
+
+func commonScope(a, b observe.Scope) observe.Scope {
+	if a != b && a != observe.DefaultScope && b != observe.DefaultScope {
+		return observe.MixedScope
+	}
+	return cmp.Or(a, b)
+}
+
+func (d *device) plot(s *step) {
+	if d.Covered.Add(s.Interval); d.Bins == nil {
+		return
+	}
+	d.Bins.Add(s.Interval, s.cells[:]...)
+	for i, m := range s.metrics {
+		if !m.Known() {
+			continue
+		}
+		if d.MetricBins = append(d.MetricBins, make([]*stats.Bins, max(0, i+1-len(d.MetricBins)))...); d.MetricBins[i] == nil {
+			d.MetricBins[i] = stats.NewBins(1, d.binLimit, 0)
+		}
+		d.MetricBins[i].Add(s.Interval, m)
+	}
+}
+
+// follow notes the time that is missing before a moment of account a.
+func (d *device) follow(a *account, m *timeline.Moment) {
+	// A spreadsheet may have rounded the times of spans.
+	slack := max(stats.Second, m.Length()/20)
+	if hole := (stats.Interval{From: d.end, To: m.From}); hole.From != hole.To {
+		d.meter.Break()
+		if d.goesOn && hole.Length() > 0 && (d.account.open == a.open || d.account.log == a.log) {
+			if a.Usage.Miss(hole.Length()); hole.Length() > slack || !m.Spans {
+				a.inRun.Gaps.Add(hole)
+			}
+		}
+	}
+	d.end, d.goesOn = m.To, !(m.Stops() && m.To == m.Whole.To)
+}
+
+// measure books a MIG instance's own time, at its board's power.
+func (d *device) measure(m *timeline.Moment) {
+	s := usage.Span{Length: m.Length(), Polls: m.Polls, InUse: m.InUse, Watts: m.Watts, InUseWatts: m.InUseWatts, Limit: m.PowerLimit, Counter: unknown, Module: m.Module}
+	if m.To == m.Whole.To {
+		s.Counter = m.Counter
+	}
+	d.meter.Add(&d.Usage, &s)
+}
+
+func (d *device) noteSampling(m *timeline.Moment) {
+	if longest := &d.longest; !m.Spans {
+		d.step = m.Step
+	} else if m.Interval == m.Whole && m.Length() >= longest.length {
+		longest.length, longest.polls, longest.recurs = m.Length(), m.Polls, m.Length() == longest.length
+	}
+}
+
+// sampling takes a log's longest span, if it recurs, for its interval, since events only shorten spans.
+func (d *device) sampling() Sampling {
+	rounded := func(micros float64, digits int) int64 {
+		unit := math.Pow10(max(0, int(math.Log10(micros+1))+1-digits))
+		return int64(math.Round(micros/unit) * unit)
+	}
+	switch span := d.longest; {
+	case span.length == 0:
+		return Sampling{Source: d.source, Poll: rounded(float64(d.step), 2)}
+	case span.recurs:
+		return Sampling{d.source, rounded(float64(span.length)/span.polls, 2), span.length}
+	default: // the run was too short to show its interval
+		return Sampling{Source: d.source, Poll: rounded(float64(span.length)/span.polls, 1)}
+	}
+}
+
+func (s Sampling) like(other Sampling) bool {
+	return s.Source == other.Source && s.Poll <= 2*other.Poll && other.Poll <= 2*s.Poll
+}
+
+func (d *device) close(binLimit int) {
+	if d.meter.Break(); d.Board == "" {
+		d.Usage = d.boardShare
+	}
+	d.Polls = max(d.Polls, math.Round(d.Memory.Count()))
+	for _, bins := range append(d.MetricBins, d.Bins) {
+		if bins != nil {
+			bins.Shrink(binLimit)
+		}
+	}
+}

@@ -1,0 +1,155 @@
+package analyze
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"gputrack/internal/csvlog"
+	"gputrack/internal/input"
+	"gputrack/internal/observe"
+	"gputrack/internal/stats"
+	"gputrack/internal/timeline"
+	"gputrack/internal/words"
+)
+
+// sortOut looks at each file's first rows, and passes over the files that hold none.
+func (a *analysis) sortOut() error {
+	var all []*timeline.Source
+	for _, f := range a.Files {
+		all = append(all, &timeline.Source{File: observe.File{File: f}})
+	}
+	var unusable bool
+	for i, err := range timeline.Survey(all, &a.options, false) {
+		switch s := all[i]; {
+		case err == nil && s.Kind != csvlog.GPULog:
+			a.companions = append(a.companions, s)
+		case err == nil && !s.Empty():
+			a.sources = append(a.sources, s)
+		case err == nil && a.Reading.GPUsPerRound > 0:
+			return fmt.Errorf("%s has no whole round of %d GPUs; check --gpus-per-round", s.Name, a.Reading.GPUsPerRound)
+		case err == nil:
+			a.sources = append(a.sources, s) // its first rows are only events
+		case isCompanionName(s.File.File) && errors.Is(err, csvlog.ErrNoRows):
+		case len(all) > 1 && !a.Strict && canPassOver(s.File.File, err):
+			if errors.Is(err, csvlog.ErrNoHeader) {
+				err = fmt.Errorf("%s %w", s.Name, csvlog.ErrNoHeader)
+			}
+			a.warnings.add("skipped file", "%v; skipped", err)
+			unusable = true
+		default:
+			return err
+		}
+	}
+	if len(a.sources) == 0 && unusable {
+		return fmt.Errorf("none of the %d files is a log with rows", len(all))
+	} else if len(a.sources) == 0 {
+		return fmt.Errorf("%s only goes with a log; name that log, and this file is found beside it", all[0].Name)
+	}
+	slices.SortFunc(a.sources, func(a, b *timeline.Source) int {
+		return cmp.Or(cmp.Compare(a.Rows.First.Micros, b.Rows.First.Micros), cmp.Compare(a.Name, b.Name))
+	})
+	a.alignZones()
+	return nil
+}
+
+// canPassOver reports whether one among several files may go unread: a tracker
+// that was killed at once or a driver that failed leaves no rows, and a directory holds other files too.
+func canPassOver(f *input.File, err error) bool {
+	return errors.Is(err, csvlog.ErrEmpty) || errors.Is(err, csvlog.ErrNoRows) || errors.Is(err, csvlog.ErrNoUsableRow) || f.Guessed && errors.Is(err, csvlog.ErrNoHeader)
+}
+
+// alignZones gives logs without a zone that of the earliest log with one.
+func (a *analysis) alignZones() {
+	at := slices.IndexFunc(a.sources, func(s *timeline.Source) bool { return s.Zoned })
+	if at < 0 {
+		return
+	}
+	earliest := a.sources[at].Rows.First
+	a.options.Zone = earliest.Offset
+	for _, s := range a.sources {
+		if s.Unzoned {
+			a.warnings.add("assumed zone", "%s has no time zone; it is taken to be in %s like the other logs", s.Name, earliest.ZoneName())
+		} else if s.Zoned && s.Rows.First.Offset != earliest.Offset && a.Window.Uses(stats.WallClock) {
+			a.warnings.once("the logs are in different time zones, and the window applies to each one's own clock; add an offset such as +01:00 to mean one instant")
+		}
+	}
+}
+
+// makePlan goes by the first rows, which sortOut has seen, or reads all.
+func (a *analysis) makePlan(exact bool) (err error) {
+	if exact {
+		if err := cmp.Or(timeline.Survey(a.sources, &a.options, true)...); err != nil {
+			return err
+		}
+	} else if a.Window.NeedsAllRows() || a.EachRunsWindow && !a.Window.IsOpen() ||
+		slices.ContainsFunc(a.sources, func(s *timeline.Source) bool { return s.Empty() || s.Unzoned && a.options.Zone != observe.NoZone }) {
+		return timeline.ErrInexact
+	}
+	if a.plan, err = timeline.NewPlan(a.sources, &a.options, exact); err != nil {
+		return err
+	}
+	return a.resolveWindow()
+}
+
+// resolveWindow fixes bounds that count from the first or last row.
+func (a *analysis) resolveWindow() (err error) {
+	if a.window = a.Window; a.Window.IsOpen() {
+		return nil
+	}
+	for _, s := range a.sources {
+		if !s.Rows.First.Known() {
+			return fmt.Errorf("%s has no time column, so no window can be applied to it", s.Name)
+		}
+		if s.Rows.First.Offset == observe.NoZone && a.Window.Uses(stats.Absolute) {
+			return fmt.Errorf("%s has no time zone, so give the window on its own clock, without an offset", s.Name)
+		}
+	}
+	rows := a.rows()
+	if a.window, err = a.Window.Resolve(rows.Interval()); err != nil {
+		return fmt.Errorf("%w in a log from %s to %s", err, rows.First, rows.Last)
+	}
+	return nil
+}
+
+// rows is the time from the first row of all logs to the last that has been read.
+func (a *analysis) rows() observe.Period {
+	all := observe.Never
+	for _, s := range a.sources {
+		all.Join(s.Rows)
+	}
+	return all
+}
+
+// windowOf is nil if the window is open.
+func (a *analysis) windowOf(r *openRun) *stats.Window {
+	if a.Window.IsOpen() {
+		return nil
+	} else if !a.EachRunsWindow {
+		return &a.window
+	}
+	own, _ := a.Window.Resolve(r.rows) // for a run that is too short, it holds nothing
+	return &own
+}
+
+// reportSkipped says what the reading of a file left out.
+func (a *analysis) reportSkipped(f *observe.File) error {
+	skipped := f.Outcome.Skipped
+	if a.Strict && skipped.Count > 0 {
+		return fmt.Errorf("%s %w (%s in all; without --strict they are skipped)", f.Name, &skipped.First[0], words.Count(skipped.Count, "bad line"))
+	}
+	if a.Strict && f.Outcome.BrokenOff {
+		return fmt.Errorf("%s breaks off: the compressed file is incomplete", f.Name)
+	}
+	for _, problem := range skipped.First {
+		a.warnings.add("bad line", "%s %v; skipped", f.Name, &problem)
+	}
+	if skipped.Count > len(skipped.First) {
+		a.warnings.add("file with bad lines", "%s has %s in all, which were skipped", f.Name, words.Count(skipped.Count, "bad line"))
+	}
+	for _, warning := range f.Outcome.Warnings {
+		a.warnings.add("file", "%s %s", f.Name, warning)
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+// Package observe is the reader's first step: it turns the rows of any log into
+// observations. Nothing after it knows a file's format or a column.
+package observe
+
+import (
+	"math"
+	"slices"
+
+	"gputrack/internal/metric"
+	"gputrack/internal/stats"
+)
+
+// Scope says which polls the statistics are about.
+type Scope string
+
+// With DefaultScope, each log gets the scope that its rows have.
+const (
+	DefaultScope Scope = ""
+	Tracked      Scope = "tracked" // the tracked processes, while there were any
+	WholeGPU     Scope = "gpu"     // the whole GPU at every poll
+	MixedScope   Scope = "mixed"   // in a result only: logs of both kinds
+)
+
+// Observation is what one log says of one GPU in one stretch of time.
+type Observation struct {
+	Readings
+	*Labels // of its first process, if it has any
+
+	Processes []Process
+	Metrics   []float64 // in the order of the options; those that are left off the end are unknown
+}
+
+// Readings are an observation's numbers. NaN is unknown.
+type Readings struct {
+	stats.Interval // without length for a single poll
+	Offset         int32
+	AfterHeader    bool
+	Lost           bool // the GPU could not be reached
+	InScope        bool
+	Module         bool // Counter covers a whole Grace Hopper module
+
+	Polls               float64
+	Memory, Power, Util stats.Summary
+
+	InUse             float64 // the share of the time
+	Watts, InUseWatts float64 // the mean over the time, and the part of it that was drawn in use
+	Counter           float64 // in joules, at the end
+
+	Capacity, Usable, WholePeak float64 // MiB; Usable leaves out what the driver reserves
+	PowerLimit                  float64
+	Others                      float64 // processes that were not tracked
+	Throttled                   float64 // the share of the polls
+	Throttle                    metric.Throttle
+}
+
+// Process is one process within an observation.
+type Process struct {
+	*Labels
+	Polls   float64
+	Memory  stats.Summary
+	Last    float64   // its memory at the last poll
+	Metrics []float64 // as in Observation; nil unless one is per process
+}
+
+// Set makes o a copy of other in storage of its own.
+func (o *Observation) Set(other *Observation) {
+	o.Readings, o.Labels = other.Readings, other.Labels
+	o.Processes, o.Metrics = append(o.Processes[:0], other.Processes...), append(o.Metrics[:0], other.Metrics...)
+}
+
+// Metric returns the value of the options' i-th metric.
+func (o *Observation) Metric(i int) float64 {
+	if i >= len(o.Metrics) {
+		return math.NaN()
+	}
+	return o.Metrics[i]
+}
+
+// Keep narrows the observation to some of its processes, at least one. The rest become others.
+func (o *Observation) Keep(keep func(*Process) bool) {
+	all := len(o.Processes)
+	if o.Processes = slices.DeleteFunc(o.Processes, func(p Process) bool { return !keep(&p) }); len(o.Processes) == all {
+		return
+	}
+	if o.Others = orElse(o.Others, 0) + float64(all-len(o.Processes)); o.Scope == Tracked {
+		o.Memory = memoryOf(o.Processes, o.Polls)
+	}
+	first := *o.Processes[0].Labels
+	first.Events = o.Events
+	o.Labels = &first
+}
+
+// memoryOf is the sum over processes that were logged one by one. Its peak is
+// the highest that is certain, and its spread is known if at most one of them varied.
+func memoryOf(processes []Process, polls float64) stats.Summary {
+	if len(processes) == 1 {
+		return processes[0].Memory
+	}
+	var mean, std, peak, last float64
+	for _, p := range processes {
+		mean, peak, last = mean+p.Memory.Mean()*p.Polls/polls, max(peak, p.Memory.Max()), last+orElse(p.Last, 0)
+		if own := p.Memory.Std(); p.Polls < polls || own != 0 && std != 0 {
+			std = math.NaN()
+		} else {
+			std += own
+		}
+	}
+	return stats.Of(polls, mean, mean, std, max(peak, last, mean))
+}
+
+func orElse(x, otherwise float64) float64 {
+	if x != x {
+		return otherwise
+	}
+	return x
+}

@@ -1,0 +1,73 @@
+package report
+
+import (
+	"cmp"
+	"math"
+
+	"gputrack/internal/analyze"
+	"gputrack/internal/observe"
+	"gputrack/internal/stats"
+)
+
+type jsonPeakAndMean struct {
+	Max  number `json:"max"`
+	Mean number `json:"mean"`
+}
+
+type jsonHost struct {
+	CPU         jsonPeakAndMean `json:"cpu_cores"`
+	CPUAllowed  number          `json:"cpu_cores_allowed"`
+	Memory      jsonPeakAndMean `json:"host_memory_MiB"`
+	MemoryLimit number          `json:"host_memory_limit_MiB"`
+	Read        jsonPeakAndMean `json:"read_MiB_per_s"`
+	Write       jsonPeakAndMean `json:"write_MiB_per_s"`
+}
+
+func newHost(h *analyze.HostFigures) jsonHost {
+	both := func(i int) jsonPeakAndMean { return jsonPeakAndMean{number(h[i].Max()), number(h[i].Mean())} }
+	return jsonHost{
+		both(analyze.HostCPU), number(h[analyze.HostCPUAllowed].Max()), both(analyze.HostMemory),
+		number(h[analyze.HostMemoryLimit].Max()), both(analyze.HostRead), both(analyze.HostWrite),
+	}
+}
+
+type jsonEnding struct {
+	How         string `json:"how"`
+	Status      *int   `json:"status,omitempty"`
+	Signal      string `json:"signal,omitempty"`
+	OutOfMemory bool   `json:"out_of_memory,omitempty"`
+}
+
+type jsonRun struct {
+	Run   string `json:"run"`
+	Label text   `json:"label"`
+	Job   text   `json:"job"`
+	Start text   `json:"start"`
+	End   text   `json:"end"`
+	jsonRow
+	Wall      number     `json:"wall_s"`
+	Used      int        `json:"gpus_used"`
+	NodeHours number     `json:"node_hours"`
+	Ended     jsonEnding `json:"ended"`
+	jsonHost
+}
+
+func (r *Report) jsonRuns() []jsonRun {
+	all := []jsonRun{}
+	for _, run := range r.Runs {
+		j := jsonRun{
+			Run: run.Name, Label: text(run.Label), Job: text(run.Job), Start: timeText(run.First), End: timeText(run.Last),
+			jsonRow: r.newRow(&run.Figures, run.GPUs), Wall: number(float64(run.Wall) / float64(stats.Second)), Used: run.Used,
+			NodeHours: number(run.NodeHours), jsonHost: newHost(&run.Host),
+			Ended: jsonEnding{How: cmp.Or(run.Ending.How, "unknown"), Signal: run.Ending.Signal, OutOfMemory: run.OutOfMemory != 0},
+		}
+		if j.GPUs = run.Boards; run.Ending.How == observe.Exited {
+			j.Ended.Status = &run.Ending.Status
+		}
+		if !run.First.Known() {
+			j.Wall, j.NodeHours = number(math.NaN()), number(math.NaN())
+		}
+		all = append(all, j)
+	}
+	return all
+}

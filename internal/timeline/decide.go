@@ -1,0 +1,129 @@
+package timeline
+
+import (
+	"slices"
+
+	"gputrack/internal/observe"
+	"gputrack/internal/stats"
+)
+
+// decide gives each active observation its role for a piece of time that none begins or ends in.
+func (b *board) decide(piece stats.Interval) {
+	for _, i := range b.instances {
+		i.speaker, i.quantities = nil, 0
+		clear(i.pids)
+	}
+	var power *Moment
+	b.holders = b.holders[:0]
+	for _, m := range b.active {
+		// A piece without length is for single polls, and for what comes too late.
+		if piece.Length() == 0 && m.To > piece.To {
+			m.instance.quantities |= m.quantities()
+			continue
+		}
+		role := m.instance.roleOf(m, piece, len(b.active) == 1)
+		if role == Speaks && (power == nil || suppliesBefore(m, power)) {
+			power = m
+		}
+		if role == Speaks && !m.Excluded && m.InUse > 0 || role == Guest && m.Log.RunOf(m.Job, m.Label) != m.instance.speaker.Log.RunOf(m.instance.speaker.Job, m.instance.speaker.Label) {
+			b.holders = append(b.holders, m)
+		}
+		b.extend(m, role, piece)
+		m.instance.note(m, len(b.active) == 1)
+	}
+	if power != nil {
+		if len(b.holders) == 0 {
+			b.holders = append(b.holders, b.active[slices.IndexFunc(b.active, func(m *Moment) bool { return m.instance.speaker == m })])
+		}
+		b.book(piece, power, b.holders...)
+		power.supplied = true
+		b.noteJoules(power.Watts * float64(piece.Length()) / float64(stats.Second))
+	}
+	for _, m := range b.active {
+		if m.To <= piece.To && m.supplied && m.Spans && m.current.part != m.Whole {
+			// Its mean power is of all its time, so its own part drew what the others' parts did not.
+			rest := m.Watts*float64(m.Length())/float64(stats.Second) - m.joules
+			b.noteJoules(rest)
+			m.current.correction = rest
+		}
+	}
+	b.active = slices.DeleteFunc(b.active, func(m *Moment) bool { return m.To <= piece.To && b.retire(m) })
+	b.skipTo(piece.To)
+}
+
+func (b *board) noteJoules(joules float64) {
+	for _, m := range b.active {
+		m.joules += joules
+	}
+}
+
+// suppliesBefore orders the MIG instances of a board, so that its power comes from one series as long as that lasts.
+func suppliesBefore(a, b *Moment) bool {
+	if order := first(a.Watts == a.Watts, b.Watts == b.Watts); order != 0 {
+		return order < 0
+	}
+	return seniority(a, b) < 0
+}
+
+// roleOf is called for the observations in the order of their rank.
+func (i *instance) roleOf(m *Moment, piece stats.Interval, alone bool) Role {
+	// The poll that begins a log adds nothing where another log has polled up to it.
+	repeated := piece.Length() == 0 && i.spoken >= piece.To && (i.inScope || !m.InScope)
+	switch {
+	case m.Polls == 0 || m.To < piece.To || piece.Length() == 0 && m.Length() > 0:
+		return Silent
+	case i.speaker == nil && !repeated:
+		i.speaker, i.spoken, i.inScope = m, piece.To, m.InScope
+		return Speaks
+	case m.Excluded || alone:
+		return Silent
+	case i.speaker != nil && slices.ContainsFunc(m.Processes, func(p observe.Process) bool { return !i.pids[p.PID] }):
+		return Guest
+	}
+	if m.fills = m.quantities() &^ i.quantities; m.fills != 0 && m.To == piece.To && !(m.Spans && m.queued) {
+		return Filler
+	}
+	return Silent
+}
+
+// note remembers what an observation has, for those that rank below it.
+func (i *instance) note(m *Moment, alone bool) {
+	if alone || m.Excluded {
+		return
+	}
+	if i.quantities |= m.quantities(); i.pids == nil {
+		i.pids = map[int]bool{}
+	}
+	for _, p := range m.Processes {
+		i.pids[p.PID] = true
+	}
+}
+
+// extend adds a piece to an observation's latest part, or begins another.
+func (b *board) extend(m *Moment, role Role, piece stats.Interval) {
+	part := m.current
+	switch {
+	case role == Silent:
+		return
+	case part.queued && part.Role == role && part.part.To == piece.From:
+		part.part.To = piece.To
+		return
+	case part.queued || role == Guest:
+		// The observation itself must stay as it is while it is active.
+		part.closed = part != m
+		part = b.group.newMoment(m.log, m.instance)
+		part.Set(m.Observation)
+		part.Whole, part.Step, part.Peak, part.fills, m.current = m.Whole, m.Step, m.Peak, m.fills, part
+		if role == Guest {
+			part.Keep(func(p *observe.Process) bool { return !m.instance.pids[p.PID] })
+		}
+	}
+	part.Role, part.part, part.queued, b.leaving = role, piece, true, append(b.leaving, part)
+}
+
+func (b *board) retire(m *Moment) bool {
+	if m.closed, m.current.closed = true, true; !m.queued {
+		b.leaving = append(b.leaving, m)
+	}
+	return true
+}

@@ -1,0 +1,133 @@
+package timeline
+
+import (
+	"cmp"
+	"math"
+
+	"gputrack/internal/observe"
+	"gputrack/internal/stats"
+	"gputrack/internal/usage"
+)
+
+// Role is what an observation counts for.
+type Role uint8
+
+// At any time, one log Speaks for a GPU.
+const (
+	Silent Role = iota // only its events count
+	Speaks
+	Guest  // it has processes that no log before it has, and is narrowed to those
+	Filler // it has quantities that no log before it has, and is narrowed to those
+)
+
+// Moment is the part of an observation for which it has one role. Its interval, polls and summaries are the part's.
+type Moment struct {
+	*observe.Observation
+	Log   *Log
+	Role  Role
+	Whole stats.Interval // the observation's time
+	Peak  float64        // and its highest memory in scope
+	Usage usage.Usage    // its share of the board's time and energy
+	Step  int64          // the usual time between the polls of a log without spans
+
+	// Instance is the same for all of a device's moments, and counts from 0 among a consumer's devices.
+	Instance int
+
+	log        *openLog
+	instance   *instance
+	part       stats.Interval
+	queued     bool
+	closed     bool    // its part is final
+	current    *Moment // the observation's latest part: itself or a copy
+	fills      quantities
+	supplied   bool    // it gave the board's power at some time
+	joules     float64 // what was booked in its time, whoever gave it
+	correction float64 // to the energy of its part
+}
+
+// rank orders the logs that watch a GPU at one time; the first speaks. A log
+// without power comes late, since it would cost the energy.
+func rank(a, b *Moment) int {
+	return cmp.Or(
+		first(!a.Excluded, !b.Excluded), first(a.HasPower, b.HasPower), first(a.tracks(), b.tracks()),
+		first(a.Phase != "", b.Phase != ""), seniority(a, b))
+}
+
+func seniority(a, b *Moment) int {
+	return cmp.Or(cmp.Compare(a.Log.began, b.Log.began), cmp.Compare(a.Log.number, b.Log.number), cmp.Compare(a.Device.MIG, b.Device.MIG))
+}
+
+func first(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}
+
+func (m *Moment) tracks() bool {
+	return len(m.Processes) > 0 || m.Scope == observe.Tracked && m.InUse > 0
+}
+
+// quantities is a set: memory, utilisation, then the metrics.
+type quantities uint64
+
+const (
+	hasMemory quantities = 1 << iota
+	hasUtil
+	hasFirstMetric
+)
+
+func (m *Moment) quantities() (q quantities) {
+	if m.Memory.Known() {
+		q |= hasMemory
+	}
+	if m.Util.Known() {
+		q |= hasUtil
+	}
+	for i, x := range m.Metrics {
+		if x == x {
+			q |= hasFirstMetric << i
+		}
+	}
+	return q
+}
+
+// narrow cuts the observation down to its part.
+func (m *Moment) narrow() {
+	if m.Role == Filler {
+		m.keepOnly(m.fills)
+	}
+	if m.part == m.Whole || m.Role == Silent || m.Role == Filler {
+		return
+	}
+	pollsUpTo := func(at int64) float64 {
+		if share := float64(at-m.Whole.From) / float64(m.Whole.Length()); m.Spans || at == m.Whole.To {
+			return math.Round(m.Polls * share)
+		}
+		return 0 // a single poll is at the end
+	}
+	polls := pollsUpTo(m.part.To) - pollsUpTo(m.part.From)
+	share := polls / m.Polls
+	m.Interval, m.Polls, m.Memory, m.Power, m.Util = m.part, polls, m.Memory.Part(share), m.Power.Part(share), m.Util.Part(share)
+	for i := range m.Processes {
+		p := &m.Processes[i]
+		p.Polls, p.Memory = math.Round(p.Polls*share), p.Memory.Part(math.Round(p.Polls*share)/p.Polls)
+	}
+}
+
+func (m *Moment) keepOnly(q quantities) {
+	if m.Power, m.Processes, m.Throttled = (stats.Summary{}), m.Processes[:0], math.NaN(); q&hasMemory == 0 {
+		m.Memory = stats.Summary{}
+	}
+	if q&hasUtil == 0 {
+		m.Util = stats.Summary{}
+	}
+	for i := range m.Metrics {
+		if q&(hasFirstMetric<<i) == 0 {
+			m.Metrics[i] = math.NaN()
+		}
+	}
+}
