@@ -30,7 +30,7 @@ type board struct {
 type instance struct {
 	observe.Device
 	number  int
-	spoken  int64    // up to when a log has spoken for it
+	spoken  int64    // up to when a log that spoke has polled it
 	inScope bool     // and whether that was in scope
 	handed  *openLog // the log that spoke last stays unfinished, for what others add to it
 

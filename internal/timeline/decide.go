@@ -18,7 +18,9 @@ func (b *board) decide(piece stats.Interval) {
 	for _, m := range b.active {
 		// A piece without length is for single polls, and for what comes too late.
 		if piece.Length() == 0 && m.To > piece.To {
-			m.instance.quantities |= m.quantities()
+			if i := m.instance; m.From < piece.From && !m.Excluded {
+				i.quantities, i.spoken, i.inScope = i.quantities|m.quantities(), piece.To, m.InScope || i.inScope && i.spoken == piece.To
+			}
 			continue
 		}
 		role := m.instance.roleOf(m, piece, len(b.active) == 1)
@@ -73,9 +75,11 @@ func (i *instance) roleOf(m *Moment, piece stats.Interval, alone bool) Role {
 	case m.Polls == 0 || m.To < piece.To || piece.Length() == 0 && m.Length() > 0:
 		return Silent
 	case i.speaker == nil && !repeated:
-		i.speaker, i.spoken, i.inScope = m, piece.To, m.InScope
+		if i.speaker = m; m.Spans || m.To == piece.To {
+			i.spoken, i.inScope = piece.To, m.InScope
+		}
 		return Speaks
-	case m.Excluded || alone:
+	case m.Excluded || alone || repeated && i.quantities == 0:
 		return Silent
 	case i.speaker != nil && slices.ContainsFunc(m.Processes, func(p observe.Process) bool { return !i.pids[p.PID] }):
 		return Guest
