@@ -8,7 +8,7 @@ STATICCHECK := honnef.co/go/tools/cmd/staticcheck@v0.8.2
 # go-nvml's header marks calls as deprecated that old drivers still need.
 export CGO_CFLAGS := -O2 -g -Wno-deprecated-declarations $(CGO_CFLAGS)
 
-.PHONY: build tracker reader demo examples test lint fuzz bench bench-reader clean
+.PHONY: build tracker reader demo examples test test-print lint fuzz bench bench-reader clean
 
 build: tracker reader
 
@@ -26,10 +26,14 @@ demo: build
 examples: build
 	rm -f examples/sample.*
 	TZ=UTC bin/tracker --simulate -d 6h -i 5m -g 0,5,11,15 -o examples/sample.csv
-	cd examples && ../bin/reader sample.csv --report sample.html >sample.txt
+	cd examples && ../bin/reader sample.csv --plot overview,mem,pow --report sample.html >sample.txt
 
 test:
 	go test -race -ldflags '$(LAZY)' ./...
+
+# Needs chromium, poppler and pdflatex.
+test-print:
+	GPUTRACK_PRINT=1 go test ./internal/report -run Prints
 
 lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "needs gofmt: $$unformatted"; exit 1; }

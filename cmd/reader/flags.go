@@ -19,6 +19,7 @@ type flags struct {
 
 	plot                      []string
 	plotFormat, size, title   string
+	elapsed, bare             bool
 	noPlots                   bool
 	outputDir, report, carbon string
 
@@ -49,10 +50,12 @@ func newCommand(f *flags) *cli.Command {
 	set.StringArrayVar(&f.labels, "label", nil, "only the runs with this `LABEL`; repeatable")
 	set.StringSliceVar(&f.jobs, "job", nil, "only the job with this `ID`; repeatable")
 	set.StringArrayVar(&f.phases, "phase", nil, "only the phase with this `NAME`; repeatable")
-	set.StringSliceVar(&f.plot, "plot", []string{"mem", "pow"}, "`QUANTITIES` to summarise and draw: mem, pow, util, temp, net, a metric's name, or all")
+	set.StringSliceVar(&f.plot, "plot", []string{"mem", "pow"}, "`QUANTITIES` to summarise and draw: overview, mem, pow, util, temp, net, a metric's name, or all")
 	set.StringVar(&f.plotFormat, "plot-format", "png", "draw as `FORMAT`: CHOICES")
 	set.StringVar(&f.size, "size", "", "`SIZE` of the plots: column, page, or such as 7x4 (inches), 8.5x6cm or 1600x900px")
 	set.StringVar(&f.title, "title", "", "`TEXT` above the table, the plots and the report")
+	set.BoolVar(&f.elapsed, "elapsed", false, "put the time since the start on the plots' axis, not the clock")
+	set.BoolVar(&f.bare, "bare", false, "plots for a paper: no title, host, job, UUID or date")
 	set.BoolVar(&f.noPlots, "no-plots", false, "write no plot files")
 	set.StringVarP(&f.outputDir, "output-dir", "o", "", "write the plots to `DIR` rather than beside the log")
 	set.StringVar(&f.report, "report", "", "also write the whole report as one page, `FILE.html`")
@@ -66,7 +69,7 @@ func newCommand(f *flags) *cli.Command {
 	cli.Offer(set, "format", "table", "csv", "json", "markdown", "latex", "series")
 	cli.Offer(set, "by", "gpu", "process", "host", "job", "phase", "run", "label", "month")
 	cli.Offer(set, "scope", "tracked", "gpu")
-	cli.Offer(set, "plot", "mem", "pow", "util", "temp", "net", "all")
+	cli.Offer(set, "plot", "overview", "mem", "pow", "util", "temp", "net", "all")
 	cli.Offer(set, "plot-format", "png", "svg", "pdf")
 	cli.Offer(set, "size", "column", "page")
 	cli.Offer(set, "decimal", "point", "comma")

@@ -50,7 +50,7 @@ func read(f *flags, arguments []string, stdin io.Reader, stdout, stderr io.Write
 	defer result.Series.Close()
 	r := &report.Report{
 		Result: result, Findings: found.Of(result), Quantities: j.quantities,
-		Title: f.title, CarbonIntensity: j.carbonIntensity, Version: cli.Version(),
+		Title: f.title, Elapsed: f.elapsed, Bare: f.bare, CarbonIntensity: j.carbonIntensity, Version: cli.Version(),
 	}
 	return j.deliver(r, stdout, stderr)
 }

@@ -77,7 +77,7 @@ func (j *job) plots(r *report.Report) (outputs []output) {
 			}
 			continue
 		}
-		figure, err := r.Figure(q)
+		figure, err := r.Drawing(q)
 		if err != nil {
 			if !q.Optional {
 				r.Warnings = append(r.Warnings, err.Error())

@@ -102,16 +102,16 @@ func TestWhatTheDrawingsSay(t *testing.T) {
 
 func TestElapsedTicks(t *testing.T) {
 	for _, c := range []struct {
-		before, length int64
-		want           string
+		length int64
+		want   string
 	}{
-		{0, 0, "Elapsed time (ms): 0"},
-		{0, 90 * second, "Elapsed time (s): 0 10 20 30 40 50 60 70 80 90"},
-		{7 * minute, 40 * minute, "Elapsed time (min): 10 15 20 25 30 35 40 45"},
-		{0, 36 * hour, "Elapsed time (h): 0 6 12 18 24 30 36"},
-		{0, 30 * day, "Elapsed time (days): 0 5 10 15 20 25 30"},
+		{0, "Elapsed time (ms): 0"},
+		{90 * second, "Elapsed time (s): 0 10 20 30 40 50 60 70 80 90"},
+		{40 * minute, "Elapsed time (min): 0 5 10 15 20 25 30 35 40"},
+		{36 * hour, "Elapsed time (h): 0 6 12 18 24 30 36"},
+		{30 * day, "Elapsed time (days): 0 5 10 15 20 25 30"},
 	} {
-		f := &Figure{Start: testStart, End: testStart + c.length, Elapsed: true, ElapsedAtStart: c.before}
+		f := &Figure{Start: testStart, End: testStart + c.length, Elapsed: true}
 		a := newSheet(Heading{}, Size{Width: pageWidth}, 8).showing(f).newTimeAxis(220)
 		got := a.title + ":"
 		for _, tick := range a.ticks {

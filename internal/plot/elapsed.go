@@ -2,11 +2,10 @@ package plot
 
 // elapsedAxis counts in the largest unit of which the axis is two or more.
 func (s timeSheet) elapsedAxis(a timeAxis) timeAxis {
-	origin := a.start - s.ElapsedAtStart
 	unit := scaleFor("ms", float64(a.end-a.start)/millisecond)
 	a.title = unit.title("Elapsed time")
 	tick := func(t int64) timeTick {
-		return timeTick{a.x(t), [2]string{unit.format(float64(t-origin) / millisecond)}}
+		return timeTick{a.x(t), [2]string{unit.format(float64(t-a.start) / millisecond)}}
 	}
 
 	perUnit := int64(unit.perUnit * millisecond)
@@ -21,14 +20,14 @@ func (s timeSheet) elapsedAxis(a timeAxis) timeAxis {
 				continue
 			}
 			a.ticks = nil
-			for t := a.start + ((origin-a.start)%step+step)%step; t <= a.end; t += step {
+			for t := a.start; t <= a.end; t += step {
 				a.ticks = append(a.ticks, tick(t))
 			}
-			if len(a.ticks) > 0 && s.labelsApart(a, 0, min(max(s.em, a.width/20), 4*s.em)) {
+			if s.labelsApart(a, 0, min(max(s.em, a.width/20), 4*s.em)) {
 				return a
 			}
 		}
 	}
-	a.ticks = []timeTick{{a.x(a.start), [2]string{unit.rounded(float64(a.start-origin) / millisecond)}}}
+	a.ticks = []timeTick{tick(a.start)}
 	return a
 }

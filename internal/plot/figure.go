@@ -36,11 +36,10 @@ type Figure struct {
 	RangeName string // what lies between a point's Min and Max; "min–max" if empty
 	Noun      string // what a series is, in the singular: "GPU", "port"
 
-	Start, End     int64          // the time axis, in Unix microseconds; may be equal
-	Zone           *time.Location // the wall clock of the tick labels
-	ZoneName       string         // for the axis label; empty where the log has none
-	Elapsed        bool           // label the axis with the time that has passed, not the clock
-	ElapsedAtStart int64          // in microseconds
+	Start, End int64          // the time axis, in Unix microseconds; may be equal
+	Zone       *time.Location // the wall clock of the tick labels
+	ZoneName   string         // for the axis label; empty where the log has none
+	Elapsed    bool           // label the axis with the time since Start, not the clock
 
 	Series []Series // in the order to draw, those of one host adjacent
 	Phases []Phase  // in order of time
@@ -116,7 +115,7 @@ func (f *Figure) check() error {
 	if len(f.Series) == 0 {
 		return errors.New("nothing to plot")
 	}
-	if !validStretch(f.Start, f.End) || !validStretch(0, f.ElapsedAtStart) {
+	if !validStretch(f.Start, f.End) {
 		return errors.New("the time axis of the plot is reversed or out of range")
 	}
 	for _, s := range f.Series {

@@ -67,7 +67,13 @@ func (r *Report) csvColumns() (columns []csvColumn) {
 			return newSpread(stats.Summary{})
 		})...)
 	}
-	return columns
+	// Scripts may count columns, so new ones go at the end.
+	return append(columns,
+		textColumn("index", func(row *jsonRow) text { return row.Index }),
+		textColumn("model", func(row *jsonRow) text { return row.Model }),
+		numberColumn("memory_capacity_MiB", func(row *jsonRow) number { return row.Capacity }),
+		numberColumn("gpu_count", func(row *jsonRow) number { return number(max(row.GPUs, 1)) }),
+		textColumn("scope", func(*jsonRow) text { return text(r.Scope) }))
 }
 
 func writeCSV(w io.Writer, r *Report) error {

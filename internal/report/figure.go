@@ -20,6 +20,7 @@ func (r *Report) Figure(q Quantity) (*plot.Figure, error) {
 	f := &plot.Figure{
 		Title: q.Label, Simulated: r.Simulated, Quantity: q.Label, Unit: q.Unit, Noun: "GPU",
 		Start: r.Start.Micros, End: r.End.Micros, Zone: r.Start.Zone(), ZoneName: r.Start.ZoneName(),
+		Elapsed: r.Elapsed, Bare: r.Bare, RangeName: r.rangeName(q),
 	}
 	var why string
 	switch q.Name {
@@ -58,6 +59,24 @@ func (r *Report) Figure(q Quantity) (*plot.Figure, error) {
 	return f, nil
 }
 
+// rangeName says what the band of q is where a log does not record both of a span's extremes.
+func (r *Report) rangeName(q Quantity) string {
+	switch {
+	case !r.hasSpans() || q.Name == power.Name:
+		return ""
+	case q.Name != memory.Name:
+		return "range of span means"
+	case slices.ContainsFunc(r.GPUs, func(g *analyze.GPU) bool { return !g.HasLows }):
+		return "lowest span mean to max"
+	}
+	return ""
+}
+
+// hasSpans reports whether any row sums up several polls.
+func (r *Report) hasSpans() bool {
+	return slices.ContainsFunc(r.Samplings, func(s analyze.Sampling) bool { return s.Row > s.Poll })
+}
+
 func (r *Report) gpuSeries(q Quantity) (series []plot.Series) {
 	metric := r.metricIndex(q)
 	for _, g := range analyze.ByPlace(r.GPUs) {
@@ -65,7 +84,7 @@ func (r *Report) gpuSeries(q Quantity) (series []plot.Series) {
 		if g.Log != "" {
 			s.Label = g.Title()
 		} else if g.Index != "" {
-			s.Label = "#" + g.Index + " " + g.Short
+			s.Label, s.BareLabel = "#"+g.Index+" "+g.Short, "GPU "+g.Index
 		}
 		switch {
 		case q.Name == memory.Name:

@@ -1,77 +1,190 @@
 package report
 
 import (
-	"bytes"
 	"cmp"
-	_ "embed"
-	"encoding/base64"
-	"html/template"
+	"fmt"
 	"io"
+	"slices"
 
 	"gputrack/internal/analyze"
-	"gputrack/internal/plot"
+	"gputrack/internal/words"
 )
 
-//go:embed page.html
-var pageTemplate string
+// What is printed at most. The rest is folded.
+const (
+	findingsInFront = 3
+	mostFindings    = 8
+	mostRows        = 17 // 16 GPUs and their total
+	mostWarnings    = 4
+)
 
-type page struct {
-	Title, Notice, Methods string
-	Summary                []fact
-	Findings               []findingView
-	Tables                 []table
-	Sections               []section
-	Recorded, Warnings     []string
-}
-
-// section is one recorded quantity.
-type section struct {
-	Title  string
-	Wide   template.URL
-	Narrow template.Srcset // the same figure, laid out for a phone
-	Table  table
-}
-
-// WriteHTML writes the whole report as one page that needs no other file.
+// WriteHTML writes the whole report as one page that needs no other file. It
+// prints on two sheets for one GPU, and on at most four for any number.
 func WriteHTML(w io.Writer, r *Report) error {
-	p := page{
-		Title: cmp.Or(r.Title, "GPU usage report"), Methods: r.methods(), Summary: r.summary(), Findings: r.findingViews(),
-		Tables: []table{r.mainTable(analyze.ByGPU)}, Recorded: r.recorded(), Warnings: r.Warnings,
-	}
+	p := &page{Title: cmp.Or(r.Title, "GPU usage report"), Facts: r.summary()}
 	if r.Simulated {
 		p.Notice = simulatedNotice
 	}
-	if r.By != analyze.ByGPU {
-		p.Tables = append(p.Tables, r.mainTable(r.By))
-	}
 	untitled := *r
 	untitled.Title = ""
-	for _, q := range AllQuantities() {
-		s := section{Title: q.Label, Table: r.quantityTable(q)}
-		if f, absent := untitled.Figure(q); absent == nil {
-			wide, wideErr := embed(f, plot.Size{})
-			narrow, narrowErr := embed(f, plot.Size{Width: phoneInches})
-			if err := cmp.Or(wideErr, narrowErr); err != nil {
-				return err
-			}
-			s.Wide, s.Narrow = template.URL(wide), template.Srcset(narrow)
-		}
-		if s.Wide != "" || s.Table.Groups != nil {
-			p.Sections = append(p.Sections, s)
+	r = &untitled
+
+	findings := r.findingViews()
+	front := min(len(findings), findingsInFront)
+	r.addFrontSheet(p, findings[:front], len(findings)-front)
+
+	room := 2 * sheetHeight
+	if len(r.GPUs) == 1 {
+		room = sheetHeight
+	}
+	closing := r.closing(p)
+	for _, b := range slices.Concat(p.moreFindings(findings[front:]), r.statistics(p)) {
+		if inches(p.Rest...)+inches(b)+inches(closing...) <= room {
+			p.Rest = append(p.Rest, b)
+		} else {
+			p.fold(b)
 		}
 	}
-	t, err := template.New("page").Parse(pageTemplate)
-	if err != nil {
-		return err
-	}
-	return t.Execute(w, p)
+	r.addFigures(p, closing)
+	r.foldQuantities(p)
+	return p.write(w)
 }
 
-const phoneInches = 3.6
+func (p *page) fold(b block) {
+	if b.Heading == "" {
+		b.Heading = b.Tables[0].Caption
+	}
+	p.Folded = append(p.Folded, b)
+}
 
-// embed makes a figure an image rather than part of the page, so nothing in it can act.
-func embed(f *plot.Figure, size plot.Size) (url string, err error) {
-	var svg bytes.Buffer
-	err = plot.Write(&svg, f, plot.SVG, size)
-	return "data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg.Bytes()), err
+// addFrontSheet gives the overview the room that the facts and the gravest findings leave.
+func (r *Report) addFrontSheet(p *page, findings []findingView, more int) {
+	b := block{Heading: "Findings", Findings: findings}
+	if len(findings) == 0 {
+		b.Paragraphs = []string{"None of the checks found anything."}
+	} else if more > 0 {
+		b.Heading += fmt.Sprintf(": the gravest %d of %d", len(findings), len(findings)+more)
+	}
+	if o, absent := r.overview(); absent == nil {
+		height := min(max(sheetHeight-p.headInches()-inches(b), 4), 2.2*float64(len(o.Panels))+1)
+		o.Panels[0].Title, o.Panels[0].Subtitle = "", ""
+		p.First = []block{{Picture: &picture{Alt: "Overview of the run", drawing: o, inches: height}}}
+	}
+	p.First = append(p.First, b)
+}
+
+func (p *page) moreFindings(findings []findingView) []block {
+	const printed = mostFindings - findingsInFront
+	if len(findings) > printed {
+		p.fold(block{Heading: words.Count(len(findings)-printed, "more finding"), Findings: findings[printed:]})
+	}
+	if len(findings) == 0 {
+		return nil
+	}
+	return []block{{Heading: "Further findings", Findings: findings[:min(len(findings), printed)]}}
+}
+
+// statistics lists the tables that are worth printing, the most useful first.
+func (r *Report) statistics(p *page) (blocks []block) {
+	add := func(t table) {
+		if b := (block{Tables: []table{t}}); len(t.Rows) > 2*mostRows {
+			p.fold(b)
+		} else if len(t.Rows) > 0 {
+			blocks = append(blocks, b)
+		}
+	}
+	if gpus := r.mainTable(analyze.ByGPU); len(gpus.Rows) > mostRows {
+		spread, outliers := spreadTable(gpus)
+		add(spread)
+		add(outliers)
+		p.fold(block{Tables: []table{gpus}})
+	} else {
+		add(gpus)
+	}
+	blocks[0].Heading = "Statistics"
+	if r.By != analyze.ByGPU {
+		add(r.mainTable(r.By))
+	}
+	metrics, pooled := table{Caption: "Further metrics, over all GPUs", Labels: []string{"metric"}, Groups: []columnGroup{{Heads: spreadHeads}}}, r.pooled()
+	for _, q := range AllQuantities() {
+		if i := r.metricIndex(q); i >= 0 && pooled.Metric(i).Count() > 0 {
+			// Each has a unit of its own, and so its own decimals.
+			one := table{Groups: metrics.Groups, Rows: []tableRow{newRow(spreadOf(pooled.Metric(i)), q.Label+" ("+q.Unit+")")}}
+			metrics.Rows = append(metrics.Rows, one.spelled().Rows...)
+		}
+	}
+	add(metrics)
+	if ports := r.portTable(); len(ports.Rows) <= mostRows {
+		add(ports)
+	}
+	return blocks
+}
+
+const foldedNote = "Whatever else was recorded is folded at the end of the HTML file, and is not printed."
+
+// closing is the methods and what is to be said of the data.
+func (r *Report) closing(p *page) []block {
+	printed := min(len(r.Warnings), mostWarnings)
+	notes := slices.Concat(r.Warnings[:printed], r.recorded(), []string{foldedNote})
+	if printed < len(r.Warnings) {
+		p.fold(block{Heading: words.Count(len(r.Warnings)-printed, "more note") + " on the data", Notes: r.Warnings[printed:]})
+	}
+	return []block{{Heading: "Methods", Paragraphs: []string{r.methods()}}, {Heading: "Notes on the data", Notes: notes}}
+}
+
+// addFigures puts memory and power after the tables, at heights that fill the sheets.
+func (r *Report) addFigures(p *page, closing []block) {
+	var figures []block
+	for _, q := range []Quantity{memory, power} {
+		if f, absent := r.Figure(q); absent == nil {
+			f.Subtitle = ""
+			figures = append(figures, block{Picture: &picture{Alt: f.Title, drawing: f}})
+		}
+	}
+	least, count := 1.3+0.35*float64(min(len(r.GPUs), 8)), float64(len(figures))
+	left := sheetHeight // on the sheet where the tables end
+	for _, b := range p.Rest {
+		if left -= inches(b); left < 0 {
+			left = sheetHeight - inches(b)
+		}
+	}
+	if left < min(least, inches(closing...)) && len(r.GPUs) > 1 {
+		left = sheetHeight
+	}
+	var each float64
+	switch besideClosing := left - inches(closing...); {
+	case besideClosing >= count*least:
+		each, p.Rest = besideClosing/count, slices.Concat(p.Rest, figures, closing)
+	case len(r.GPUs) == 1: // the overview shows the same
+		p.Rest = append(p.Rest, closing...)
+	case left >= least: // one below the tables, and one above the closing
+		each, p.Rest = min(left, sheetHeight-inches(closing...)), slices.Concat(p.Rest, figures, closing)
+	default:
+		each, p.Rest = sheetHeight/count, slices.Concat(p.Rest, closing, figures)
+	}
+	for _, b := range figures {
+		b.Picture.inches = min(each-lineHeight, 2.2*least)
+	}
+	if len(figures) > 0 && left == sheetHeight && left-inches(closing...) < count*least {
+		figures[0].Picture.inches = 0.75 * sheetHeight // it has a sheet to itself
+	}
+}
+
+// foldQuantities adds a figure and a table of everything else that was recorded.
+func (r *Report) foldQuantities(p *page) {
+	for _, q := range AllQuantities() {
+		if q.Name == memory.Name || q.Name == power.Name || q.Name == overview.Name {
+			continue
+		}
+		b := block{Heading: q.Label}
+		if d, absent := r.Drawing(q); absent == nil {
+			b.Picture = &picture{Alt: q.Label + " over time", drawing: d}
+		}
+		if t := r.quantityTable(q); t.Groups != nil {
+			b.Tables = []table{t}
+		}
+		if b.Picture != nil || b.Tables != nil {
+			p.fold(b)
+		}
+	}
 }

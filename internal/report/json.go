@@ -181,9 +181,10 @@ type jsonTotals struct {
 	Hosts  []string       `json:"hosts"`
 	Jobs   []string       `json:"jobs"`
 	jsonUsage
-	Util     jsonMean `json:"utilization_percent"`
-	Peak     number   `json:"peak_memory_MiB"`
-	Capacity number   `json:"memory_capacity_MiB"`
+	Util           jsonMean `json:"utilization_percent"`
+	AllocationUtil jsonMean `json:"allocation_utilization_percent"`
+	Peak           number   `json:"peak_memory_MiB"`
+	Capacity       number   `json:"memory_capacity_MiB"`
 	jsonHost
 	Carbon          *number `json:"co2_kg,omitempty"`
 	CarbonIntensity *number `json:"carbon_intensity_g_per_kWh,omitempty"`
@@ -192,7 +193,7 @@ type jsonTotals struct {
 func (r *Report) totals() jsonTotals {
 	t := jsonTotals{
 		GPUs: r.Boards, Hosts: append([]string{}, r.hosts()...), Jobs: append([]string{}, r.jobs()...),
-		jsonUsage: newUsage(r.Total), Util: jsonMean{number(r.meanUtil())},
+		jsonUsage: newUsage(r.Total), Util: jsonMean{number(r.meanUtil())}, AllocationUtil: jsonMean{number(r.allocationUtil())},
 		jsonHost: newHost(&r.Host), Peak: number(math.NaN()), Capacity: number(math.NaN()),
 	}
 	_, t.Models = r.models()

@@ -13,7 +13,7 @@ import (
 var latexSymbols = map[rune]string{
 	'\\': `\textbackslash{}`, '{': `\{`, '}': `\}`, '$': `\$`, '&': `\&`, '#': `\#`, '%': `\%`, '_': `\_`,
 	'^': `\textasciicircum{}`, '~': `\textasciitilde{}`, '<': `\textless{}`, '>': `\textgreater{}`, '|': `\textbar{}`,
-	'[': `{[}`, ']': `{]}`, '*': `{*}`, '"': `\texttt{"}`, '`': `\textasciigrave{}`, '×': `$\times$`, '°': `$^\circ$`,
+	'[': `{[}`, ']': `{]}`, '*': `{*}`, '"': `\texttt{"}`, '`': `\textasciigrave{}`, '×': `$\times$`, '°': `$^\circ$`, '…': `\ldots{}`,
 }
 
 // latexText spells out what pdflatex's default fonts lack, so that the table always compiles.
@@ -47,9 +47,9 @@ func writeLaTeX(w io.Writer, r *Report) error {
 		}
 		writeLaTeXTable(&b, t)
 	}
-	b.WriteString("\\begin{description}\n")
+	b.WriteString("\\begin{description}\\raggedright\n")
 	for _, f := range r.summary() {
-		fmt.Fprintf(&b, "\\item[%s] %s\n", f.Name, latexText(f.Text))
+		fmt.Fprintf(&b, "\\item[%s] %s\n", f.Name, latexText(f.text()))
 	}
 	for _, f := range r.findingViews() {
 		fmt.Fprintf(&b, "\\item[Finding: %s] %s\n", latexText(f.Kind), latexText(f.Message+" "+f.Detail+" "+f.Advice))
@@ -62,7 +62,60 @@ func writeLaTeX(w io.Writer, r *Report) error {
 // latexRowsPerTable fit a page; a float cannot break across two.
 const latexRowsPerTable = 40
 
+// Widths in digits of the table's type: a column and a page of the article class, and the gap between cells.
+const latexColumn, latexPage, latexGap = 54, 80, 1.2
+
+func latexWidth(text string) (digits float64) {
+	for _, r := range text {
+		switch {
+		case r > unicode.MaxLatin1 && r != '…':
+			digits += 9 // spelled out
+		case unicode.IsUpper(r) || strings.ContainsRune("mw%…", r):
+			digits += 1.6
+		case strings.ContainsRune("fijlrst.:-() ", r):
+			digits += 0.7
+		default:
+			digits++
+		}
+	}
+	return digits
+}
+
+// latexFit shortens the longest names until t fits a page, and returns the
+// environment that it needs in two columns.
+func latexFit(t table) (environment string) {
+	widest := func(head string, cell func(tableRow) string) float64 {
+		width := latexWidth(head)
+		for _, row := range t.Rows {
+			width = max(width, latexWidth(cell(row)))
+		}
+		return width + latexGap
+	}
+	width, column := 0.0, 0
+	for _, g := range t.Groups {
+		cells := 0.0
+		for _, head := range g.Heads {
+			cells += widest(head, func(row tableRow) string { return row.Cells[column] })
+			column++
+		}
+		width += max(cells, latexWidth(g.Title)+latexGap)
+	}
+	for i, head := range t.Titles() {
+		const least = 9
+		room := max(latexPage-width-latexGap-least*float64(len(t.Labels)-1-i), least)
+		for _, row := range t.Rows {
+			row.Short[i] = shortened(row.Short[i], func(name string) bool { return latexWidth(name) <= room })
+		}
+		width += widest(head, func(row tableRow) string { return row.Short[i] })
+	}
+	if width > latexColumn {
+		return "table*"
+	}
+	return "table"
+}
+
 func writeLaTeXTable(b *strings.Builder, t table) {
+	environment := latexFit(t)
 	line := func(labels, cells []string) {
 		var all []string
 		for _, cell := range append(append([]string{}, labels...), cells...) {
@@ -75,8 +128,8 @@ func writeLaTeXTable(b *strings.Builder, t table) {
 		if first > 0 {
 			caption += ", continued"
 		}
-		fmt.Fprintf(b, "\\begin{table}[htbp]\n\\centering\\footnotesize\\setlength{\\tabcolsep}{4pt}\n\\caption{%s.}\n", latexText(caption))
-		fmt.Fprintf(b, "\\begin{tabular}{%s%s}\n\\toprule\n", strings.Repeat("l", len(t.Labels)), strings.Repeat("r", len(t.heads())))
+		fmt.Fprintf(b, "\\begin{%s}[htbp]\n\\centering\\footnotesize\\setlength{\\tabcolsep}{2.5pt}\n\\caption{%s.}\n", environment, latexText(caption))
+		fmt.Fprintf(b, "\\begin{tabular}{@{}%s%s@{}}\n\\toprule\n", strings.Repeat("l", len(t.Labels)), strings.Repeat("r", len(t.heads())))
 		b.WriteString(strings.Repeat("& ", len(t.Labels)-1))
 		column, rules := len(t.Labels), ""
 		for _, g := range t.Groups {
@@ -88,8 +141,11 @@ func writeLaTeXTable(b *strings.Builder, t table) {
 		line(t.Titles(), t.heads())
 		b.WriteString("\\midrule\n")
 		for _, row := range t.Rows[first:min(len(t.Rows), first+latexRowsPerTable)] {
+			if row.Total {
+				b.WriteString("\\midrule\n")
+			}
 			line(row.Short, row.Cells)
 		}
-		b.WriteString("\\bottomrule\n\\end{tabular}\n\\end{table}\n")
+		fmt.Fprintf(b, "\\bottomrule\n\\end{tabular}\n\\end{%s}\n", environment)
 	}
 }

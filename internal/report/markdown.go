@@ -33,7 +33,7 @@ func writeMarkdown(w io.Writer, r *Report) error {
 		fmt.Fprintf(&b, "**%s**\n\n", simulatedNotice)
 	}
 	for _, f := range r.summary() {
-		fmt.Fprintf(&b, "- **%s:** %s\n", f.Name, markdownText(f.Text))
+		fmt.Fprintf(&b, "- **%s:** %s\n", f.Name, markdownText(f.text()))
 	}
 	if len(r.Findings) > 0 {
 		b.WriteString("\n**Findings**\n\n")

@@ -2,11 +2,9 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
-	"gputrack/internal/analyze"
 	"gputrack/internal/observe"
 	"gputrack/internal/words"
 )
@@ -39,7 +37,7 @@ func (r *Report) methods() string {
 	s = append(s, "Each poll weighs the same, and the standard deviation divides by n − 1.",
 		"A polled peak is a lower bound, since a shorter spike can fall between two polls.",
 		"Utilisation is the share of time in which any kernel ran, not the share of the GPU's capacity that was used.")
-	if slices.ContainsFunc(r.Samplings, func(s analyze.Sampling) bool { return s.Row > s.Poll }) {
+	if r.hasSpans() {
 		s = append(s, "Quantities other than memory and power are logged as one mean per summary, and their maximum and standard deviation are of those means.")
 	}
 	if r.Total.WattHours() >= 0 {

@@ -20,10 +20,11 @@ type Quantity struct {
 
 // The quantities that are not in the table of metrics.
 var (
-	memory  = Quantity{Name: "mem", Label: "GPU memory", Unit: "MiB", aliases: []string{"memory", "mem_used"}}
-	power   = Quantity{Name: "pow", Label: "Power", Unit: "W", aliases: []string{"power", "power_usage"}}
-	util    = Quantity{Name: "util", Label: "GPU utilisation", Unit: "%", aliases: []string{"utilization", "utilisation", "utilization_gpu"}}
-	network = Quantity{Name: "net", Label: "Network traffic", Unit: "MB/s", aliases: []string{"network"}}
+	memory   = Quantity{Name: "mem", Label: "GPU memory", Unit: "MiB", aliases: []string{"memory", "mem_used"}}
+	power    = Quantity{Name: "pow", Label: "Power", Unit: "W", aliases: []string{"power", "power_usage"}}
+	util     = Quantity{Name: "util", Label: "GPU utilisation", Unit: "%", aliases: []string{"utilization", "utilisation", "utilization_gpu"}}
+	overview = Quantity{Name: "overview", Label: "Overview"}
+	network  = Quantity{Name: "net", Label: "Network traffic", Unit: "MB/s", aliases: []string{"network"}}
 )
 
 // AllQuantities lists everything that a log can hold, each of them optional.
@@ -34,7 +35,7 @@ func AllQuantities() []Quantity {
 			all = append(all, Quantity{Name: m.Name, Label: m.Label, Unit: m.Unit, Metric: &metric.All[i], aliases: append([]string{m.Column, m.String()}, m.Aliases...)})
 		}
 	}
-	all = append(all, network)
+	all = append(all, network, overview)
 	for i := range all {
 		all[i].Optional = true
 	}
@@ -87,5 +88,8 @@ func (r *Report) metricIndex(q Quantity) int {
 
 // Has reports whether the tables have anything on q. Memory and power always have their columns.
 func (r *Report) Has(q Quantity) bool {
-	return q.Name == memory.Name || q.Name == power.Name || r.quantityTable(q).Groups != nil
+	if q.Name == util.Name {
+		return r.meanUtil() >= 0
+	}
+	return q.Name == memory.Name || q.Name == power.Name || q.Name == overview.Name || r.quantityTable(q).Groups != nil
 }

@@ -22,6 +22,7 @@ type Report struct {
 	*analyze.Result
 	Findings        []findings.Finding
 	Quantities      []Quantity // to summarise beside memory and power
+	Elapsed, Bare   bool       // as in plot.Figure
 	Title           string
 	CarbonIntensity float64 // grams of CO2 per kWh; NaN leaves CO2 out
 	Version         string

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"gputrack/internal/analyze"
 	"gputrack/internal/observe"
@@ -14,7 +15,12 @@ import (
 )
 
 // fact is a line of the summary.
-type fact struct{ Name, Text string }
+type fact struct {
+	Name, Text string
+	Figure     string // goes before the text; the report sets it in large type
+}
+
+func (f fact) text() string { return strings.TrimSpace(f.Figure + " " + f.Text) }
 
 func (r *Report) distinct(names func(*analyze.GPU) []string) (all []string) {
 	seen := map[string]bool{"": true}
@@ -139,6 +145,26 @@ func (r *Report) meanUtil() float64 {
 	return mean.Mean()
 }
 
+// allocationUtil is over all recorded time of all GPUs, in use or not. It is
+// unknown if a log has no rows for a GPU while that is idle.
+func (r *Report) allocationUtil() float64 {
+	var byTime, byPolls stats.Summary
+	for _, g := range r.GPUs {
+		if !g.AllUtil.Known() {
+			continue
+		} else if g.HasProcessRows && !g.SeesProcesses {
+			return math.NaN()
+		}
+		if byPolls.Merge(g.AllUtil); g.Usage.Hours() > 0 {
+			byTime.Merge(stats.Constant(3600*g.Usage.Hours(), g.AllUtil.Mean()))
+		}
+	}
+	if byTime.Known() {
+		return byTime.Mean()
+	}
+	return byPolls.Mean()
+}
+
 // fullest returns the GPU with the highest peak in scope, or nil.
 func (r *Report) fullest() (fullest *analyze.GPU) {
 	for _, g := range r.GPUs {
@@ -151,47 +177,58 @@ func (r *Report) fullest() (fullest *analyze.GPU) {
 
 // summary leaves out what is unknown; the warnings say why it is.
 func (r *Report) summary() []fact {
-	facts := []fact{{"Window", r.window()}, {"GPUs", r.hardware()}}
-	add := func(known float64, name, text string) {
+	facts := []fact{{Name: "Window", Text: r.window()}, {Name: "GPUs", Text: r.hardware()}}
+	add := func(known float64, name, figure, text string) {
 		if !math.IsNaN(known) {
-			facts = append(facts, fact{name, text})
+			facts = append(facts, fact{name, text, figure})
 		}
 	}
-	total := r.Total
-	hours := words.Number(total.Hours()) + " recorded"
+	total, hours := r.Total, "recorded"
 	if inUse := total.HoursInUse(); inUse >= 0 {
 		hours += fmt.Sprintf(", %s in use (%s)", words.Number(inUse), words.Percent(inUse/total.Hours()))
 	}
-	add(total.Hours(), "GPU-hours", hours)
+	add(total.Hours(), "GPU-hours", words.Number(total.Hours()), hours)
 
-	while := ""
-	if r.Scope == observe.Tracked {
-		while = " while in use"
+	switch overall, inScope := r.allocationUtil(), r.meanUtil(); {
+	case math.IsNaN(overall) && r.Scope == observe.Tracked:
+		add(inScope, "Utilisation", words.Percent(inScope/100), "while in use; idle time was not logged")
+	case inScope >= 0 && r.Scope == observe.Tracked:
+		add(overall, "Utilisation", words.Percent(overall/100), "of the whole allocation, "+words.Percent(inScope/100)+" while in use")
+	case overall >= 0:
+		add(overall, "Utilisation", words.Percent(overall/100), "over all GPUs and all recorded time")
+	default:
+		add(inScope, "Utilisation", words.Percent(inScope/100), "on average")
 	}
-	add(r.meanUtil(), "Utilisation", fmt.Sprintf("%.1f%% on average%s", r.meanUtil(), while))
 
 	if g := r.fullest(); g != nil {
-		peak := words.Number(g.Memory.Max()) + " MiB"
+		var parts []string
 		if g.Capacity > 0 {
-			peak = fmt.Sprintf("%s of %s MiB (%s)", words.Number(g.Memory.Max()), words.Number(g.Capacity), words.Percent(g.Memory.Max()/g.Capacity))
+			parts = append(parts, fmt.Sprintf("of %s (%s)", memoryInWords(g.Capacity), words.Percent(g.Memory.Max()/g.Capacity)))
 		}
 		if len(r.GPUs) > 1 {
-			peak += ", on " + g.Title()
+			parts = append(parts, "on "+g.Title())
 		}
-		facts = append(facts, fact{"Peak memory", peak})
+		add(g.Memory.Max(), "Peak memory", memoryInWords(g.Memory.Max()), strings.Join(parts, ", "))
 	}
 
-	energy := words.Energy(total.WattHours()) + " recorded"
+	energy := "recorded"
 	if inUse := total.WattHoursInUse(); inUse >= 0 {
 		energy += ", " + words.Energy(inUse) + " in use"
 	}
-	add(total.WattHours(), "Energy", fmt.Sprintf("%s; %s, covering %s of the time", energy, r.methodInWords(), words.Percent(r.energyCoverage())))
-	add(total.ModuleWattHours(), "Module", words.Energy(total.ModuleWattHours())+" for GPU, CPU and memory together, from the modules' counters")
+	add(total.WattHours(), "Energy", words.Energy(total.WattHours()), fmt.Sprintf("%s; %s, covering %s of the time", energy, r.methodInWords(), words.Percent(r.energyCoverage())))
+	add(total.ModuleWattHours(), "Module", words.Energy(total.ModuleWattHours()), "for GPU, CPU and memory together, from the modules' counters")
 	if r.Untracked {
-		facts = append(facts, fact{"Scope", analyze.UntrackedNotice})
+		facts = append(facts, fact{Name: "Scope", Text: analyze.UntrackedNotice})
 	}
-	add(r.carbonKg(), "CO2", fmt.Sprintf("%s kg at %s g CO2/kWh", words.Number(r.carbonKg()), strconv.FormatFloat(r.CarbonIntensity, 'f', -1, 64)))
+	add(r.carbonKg(), "CO2", words.Number(r.carbonKg())+" kg", fmt.Sprintf("at %s g CO2/kWh", strconv.FormatFloat(r.CarbonIntensity, 'f', -1, 64)))
 	return facts
+}
+
+func memoryInWords(mib float64) string {
+	if mib >= 2048 {
+		return words.Number(mib/1024) + " GiB"
+	}
+	return words.Number(mib) + " MiB"
 }
 
 func (r *Report) energyCoverage() float64 { return r.Total.Coverage() * r.Total.EnergyShare() }

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/rivo/uniseg"
@@ -10,7 +11,7 @@ import (
 	"gputrack/internal/safetext"
 )
 
-const columnGap = "  "
+const columnGap, textWidth = "  ", 120
 
 func writeText(w io.Writer, r *Report) error {
 	var b strings.Builder
@@ -28,7 +29,7 @@ func writeText(w io.Writer, r *Report) error {
 		fmt.Fprintln(&b, safetext.Line(sentence))
 	}
 	for _, f := range r.summary() {
-		fmt.Fprintf(&b, "%-12s %s\n", f.Name+":", safetext.Line(f.Text))
+		fmt.Fprintf(&b, "%-12s %s\n", f.Name+":", safetext.Line(f.text()))
 	}
 	if len(r.Findings) > 0 {
 		b.WriteString("\nFindings:\n")
@@ -52,14 +53,24 @@ func writeTextTable(b *strings.Builder, t table) {
 			widths[i] = max(widths[i], uniseg.StringWidth(cell))
 		}
 	}
-	column := len(t.Labels)
-	b.WriteString(strings.Repeat(" ", spanWidth(widths[:column])))
+	column, names := len(t.Labels), ""
 	for _, g := range t.Groups {
 		group := widths[column : column+len(g.Heads)]
-		group[0] += max(0, len(g.Name)-spanWidth(group)) + 1
-		fmt.Fprintf(b, "%s%*s", columnGap, spanWidth(group), g.Name)
+		group[0] += max(0, len(g.Name)-spanWidth(group))
+		if len(group) > 1 {
+			group[0]++
+		}
+		names += fmt.Sprintf("%s%*s", columnGap, spanWidth(group), g.Name)
 		column += len(group)
 	}
+	// A long host name gives way, since the UUID beside it tells the GPU.
+	if i := slices.Index(t.Labels, placeHead); i >= 0 {
+		widths[i] = max(widths[i]-max(spanWidth(widths)-textWidth, 0), len(placeHead))
+		for _, line := range lines {
+			line[i] = shortened(line[i], func(name string) bool { return uniseg.StringWidth(name) <= widths[i] })
+		}
+	}
+	b.WriteString(strings.Repeat(" ", spanWidth(widths[:len(t.Labels)])) + names)
 	b.WriteByte('\n')
 	for _, line := range lines {
 		for i, cell := range line {
@@ -70,7 +81,7 @@ func writeTextTable(b *strings.Builder, t table) {
 				line[i] = padding + cell
 			}
 		}
-		fmt.Fprintln(b, strings.Join(line, columnGap))
+		fmt.Fprintln(b, strings.TrimRight(strings.Join(line, columnGap), " "))
 	}
 }
 
@@ -80,4 +91,15 @@ func spanWidth(widths []int) int {
 		total += width
 	}
 	return total
+}
+
+// shortened drops the domain from a host:index, and then the start of a name, since its number is at the end.
+func shortened(name string, fits func(string) bool) string {
+	if dot, colon := strings.Index(name, "."), strings.LastIndex(name, ":"); !fits(name) && 0 < dot && dot < colon {
+		name = name[:dot] + name[colon:]
+	}
+	for rest := []rune(name); !fits(name); rest = rest[1:] {
+		name = "…" + string(rest[1:])
+	}
+	return name
 }

@@ -40,11 +40,13 @@ func Number(x float64) string {
 	return strconv.FormatFloat(x, 'f', max(0, 2-int(math.Floor(math.Log10(math.Abs(x))))), 64)
 }
 
-// Energy spells watt-hours, from 1,000 on as kWh.
+// Energy spells watt-hours, from 1,000 on as kWh and then MWh.
 func Energy(wattHours float64) string {
 	switch {
 	case math.IsNaN(wattHours):
 		return Unknown
+	case wattHours >= 1e6:
+		return Number(wattHours/1e6) + " MWh"
 	case wattHours >= 1000:
 		return Number(wattHours/1000) + " kWh"
 	}
