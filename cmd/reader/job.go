@@ -16,6 +16,7 @@ import (
 	"gputrack/internal/plot"
 	"gputrack/internal/ranges"
 	"gputrack/internal/report"
+	"gputrack/internal/spelling"
 	"gputrack/internal/stats"
 )
 
@@ -70,9 +71,10 @@ func newJob(f *flags, arguments []string) (*job, error) {
 		Reading: csvlog.Options{
 			GPUsPerRound: f.gpusPerRound,
 			Decimal:      oneOf(&c, "--decimal", f.decimal, map[string]byte{"": 0, "point": '.', "comma": ','}),
-			DateOrder:    oneOf(&c, "--date-order", f.dateOrder, map[string]csvlog.DateOrder{"": csvlog.AnyOrder, "dmy": csvlog.DayFirst, "mdy": csvlog.MonthFirst}),
+			DateOrder:    oneOf(&c, "--date-order", f.dateOrder, map[string]spelling.DateOrder{"": spelling.AnyOrder, "dmy": spelling.DayFirst, "mdy": spelling.MonthFirst}),
 		},
 	}
+	j.request.Reading.Processes = j.request.By == analyze.ByProcess || j.request.Scope == observe.Tracked
 	if f.columns != "" {
 		// The list may have been copied together with nvidia-smi's flag.
 		j.request.Reading.Columns = strings.Split(f.columns[strings.IndexByte(f.columns, '=')+1:], ",")

@@ -57,7 +57,7 @@ func TestFormatPageMatchesTheCode(t *testing.T) {
 		if m.Source.Call == "" {
 			continue
 		}
-		source := fmt.Sprintf("`%s`", m.Source.Call)
+		source := fmt.Sprintf("`%s`", strings.TrimPrefix(string(m.Source.Call), "nvmlDeviceGet"))
 		if m.Source.Call == metric.Field || m.Source.Call == metric.GPM {
 			source += fmt.Sprint(", id ", m.Source.ID)
 		}
@@ -65,7 +65,7 @@ func TestFormatPageMatchesTheCode(t *testing.T) {
 			source += ", scope 1"
 		}
 		names := strings.Join(slices.Compact(append([]string{m.String(), m.Name}, m.Aliases...)), "`, `")
-		want = append(want, fmt.Sprintf("| `%s` | `%s` | %s | %s | %s |", names, m.Column, m.Label, m.Unit, source))
+		want = append(want, fmt.Sprintf("| `%s` | `%s` | %s |", names, m.Column, source))
 	}
 	if !slices.Equal(tableRows(page, "Metrics"), want) {
 		t.Errorf("the table of metrics should be\n%s", strings.Join(want, "\n"))

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"testing"
 	"time"
 	"unicode/utf8"
 
@@ -69,7 +70,11 @@ func (n *node) parse(data []byte) (rows table) {
 	for _, cells := range lines[min(1, len(lines)):] {
 		r := row{}
 		for i, column := range lines[0] {
-			r[column] = cells[i]
+			var whole bool
+			r[column], whole = strings.CutSuffix(cells[i], ".0")
+			if measuredColumn.MatchString(column) && r[column] != "" && whole == strings.Contains(r[column], ".") {
+				n.Fatalf("%s is %q, and needs one decimal point", column, cells[i])
+			}
 		}
 		rows = append(rows, r)
 	}
@@ -159,6 +164,9 @@ func (n *node) checkFormat(rows table) {
 		if stamp, err := time.Parse(csvlog.TimeLayout, r["time_stamp"]); err != nil || stamp.UnixMicro() != r.micros("unix_time_s") {
 			fail("has two different times")
 		}
+		if i > 0 && r.micros("unix_time_s") < rows[i-1].micros("unix_time_s") && !r.has("clock_step") {
+			fail("is earlier than the row before")
+		}
 		for column, cell := range r {
 			if measuredColumn.MatchString(column) && (!plainNumber.MatchString(cell) || cell != "" && r["polls"] == "0") {
 				fail("has a bad " + column)
@@ -193,5 +201,14 @@ func (n *node) checkFormat(rows table) {
 		case r.micros("unix_time_s")-r.micros("span_s") != before.micros("unix_time_s"):
 			fail("does not join the span before")
 		}
+	}
+}
+
+func TestRowsOfASlowGPUStayInTimeOrder(t *testing.T) {
+	n := newNode(t)
+	n.play("gpu\ngpu\nfail gpu=0 call=GetPowerUsage delay=70")
+	n.record("-a", "-i", "50ms", "-d", "1s").wantExit(0)
+	if rows := n.log(); len(rows.where("gpu_index=0", "power_mean_W=100")) < 2 { // log checks the order
+		t.Errorf("the slow GPU has too few of the %d rows", len(rows))
 	}
 }

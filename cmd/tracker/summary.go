@@ -3,10 +3,12 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"gputrack/internal/metric"
 	"gputrack/internal/record"
+	"gputrack/internal/usage"
 	"gputrack/internal/words"
 )
 
@@ -23,9 +25,8 @@ func summarize(totals record.Totals, paths []string, simulated bool) []string {
 	lines := []string{
 		fmt.Sprintf("recorded %s for %v", countGPUs(len(totals.Devices), simulated), length),
 		"peak memory: " + peakMemory(totals.Devices),
-		"energy: " + energy(totals.Devices),
 	}
-	return append(append(lines, hostLine(totals.Host)...), log)
+	return slices.Concat(lines, energyLines(totals.Devices), hostLine(totals.Host), []string{log})
 }
 
 // hostLine is none for a command too short to have been seen.
@@ -58,28 +59,34 @@ func peakMemory(devices []record.DeviceTotals) string {
 	return text
 }
 
-func energy(devices []record.DeviceTotals) string {
+// energyLines give the boards' energy, and the modules' where a counter covers those.
+func energyLines(devices []record.DeviceTotals) []string {
 	// MIG instances of one board each report all of its energy.
-	boards := map[string]float64{}
+	boards := map[string]usage.Usage{}
 	for _, d := range devices {
-		if known, seen := boards[d.UUID]; !seen || math.IsNaN(known) || d.EnergyJ > known {
-			boards[d.UUID] = d.EnergyJ
+		if known := boards[d.UUID].Joules(); math.IsNaN(known) || d.Usage.Joules() > known {
+			boards[d.UUID] = d.Usage
 		}
 	}
-	var wattHours float64
+	var all usage.Usage
 	var measured int
-	for _, joules := range boards {
-		if !math.IsNaN(joules) {
-			wattHours += joules / 3600
+	for _, board := range boards {
+		if all.Add(&board, 1); !math.IsNaN(board.Joules()) {
 			measured++
 		}
 	}
-	if measured == 0 {
-		return "unknown, as neither power nor the energy counter could be read"
-	}
-	text := words.Energy(wattHours)
+	line := "energy: " + words.Energy(all.WattHours())
 	if measured < len(boards) {
-		text += fmt.Sprintf(" on the %d of %d GPUs that report it", measured, len(boards))
+		line += fmt.Sprintf(" on the %d of %d GPUs that report it", measured, len(boards))
 	}
-	return text + ", for the whole boards, idle time included"
+	line += ", for the whole boards, idle time included"
+	if measured == 0 {
+		line = "energy: unknown, as neither power nor the energy counter could be read"
+	} else if all.Refused() > 0 {
+		line += fmt.Sprintf("; from power for %s of GPU time, in which the counter cannot be right", words.Duration(all.Refused()))
+	}
+	if module := all.ModuleWattHours(); !math.IsNaN(module) {
+		return []string{line, "module energy: " + words.Energy(module) + ", with the CPUs and memory; it includes the GPUs'"}
+	}
+	return []string{line}
 }

@@ -17,6 +17,7 @@ import (
 
 	"gputrack/internal/csvlog"
 	"gputrack/internal/input"
+	"gputrack/internal/metric"
 	"gputrack/internal/observe"
 	"gputrack/internal/stats"
 	"gputrack/internal/synth"
@@ -104,7 +105,7 @@ func eventful(steps int) synth.Log {
 			s.Memory = 0
 		}
 		if r.IntN(5) == 0 {
-			s.Throttle = csvlog.ThrottleSWPowerCap
+			s.Throttle = metric.ThrottleSWPowerCap
 		}
 		return s
 	}}

@@ -3,6 +3,8 @@ package csvlog
 import (
 	"bytes"
 	"slices"
+
+	"gputrack/internal/spelling"
 )
 
 // lineEnd says how far a line can be trusted to be complete.
@@ -21,6 +23,9 @@ func (p *parser) looksCut(line, before []byte) bool {
 	l := p.layout
 	row := slices.Clone(p.cells.split(line, l.delimiter))
 	last := len(l.columns) - 1
+	if len(row) > last+1 {
+		row = l.rejoin(row)
+	}
 	if len(row) != last+1 {
 		return false // the row's own error will say so
 	}
@@ -69,13 +74,13 @@ func sameSubject(l *Layout, row, other [][]byte) bool {
 }
 
 func (p *parser) numberLooksCut(cell []byte, earlier [][]byte, c *column) bool {
-	earlier = slices.DeleteFunc(earlier, isMissing)
-	if len(earlier) == 0 || len(cell) > 0 && isMissing(cell) {
+	earlier = slices.DeleteFunc(earlier, spelling.IsMissing)
+	if len(earlier) == 0 || len(cell) > 0 && spelling.IsMissing(cell) {
 		return false
 	}
 	previous := earlier[len(earlier)-1]
-	mantissa, _, unit := cutNumber(cell)
-	previousMantissa, _, previousUnit := cutNumber(previous)
+	mantissa, _, unit := spelling.CutNumber(cell)
+	previousMantissa, _, previousUnit := spelling.CutNumber(previous)
 	if len(unit) > 0 || len(previousUnit) > 0 {
 		return len(unit) == 0
 	}
@@ -88,8 +93,8 @@ func (p *parser) numberLooksCut(cell []byte, earlier [][]byte, c *column) bool {
 	}
 	// A lost digit divides by ten, so the reading is likelier cut than true
 	// once it has fallen by more than the root of ten. No number starts with 0.
-	value, _ := p.dialect.parseNumber(cell, c)
-	previousValue, _ := p.dialect.parseNumber(previous, c)
+	value, _ := p.dialect.Number(cell, c.unit)
+	previousValue, _ := p.dialect.Number(previous, c.unit)
 	return decimalPlaces(mantissa) == 0 && len(mantissa) < len(previousMantissa) && value > 0 && value*value*10 < previousValue*previousValue
 }
 

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 
 	"gputrack/internal/metric"
+	"gputrack/internal/otherlog"
+	"gputrack/internal/spelling"
 )
 
 // The fast path reads a row from left to right without cutting it into cells.
@@ -42,14 +44,14 @@ var stepKinds = map[role]stepKind{
 
 // planSteps returns the first step of a row, or nil for a layout without a fast path.
 func planSteps(l *Layout) *step {
+	if l.clock >= 0 || l.delimiter == blanks {
+		return nil
+	}
 	var before step
 	last, runs := &before, 0
 	for i := range l.columns {
 		c := &l.columns[i]
-		kind, fast := stepKinds[c.role]
-		if !fast || l.delimiter == blanks {
-			return nil
-		}
+		kind := stepKinds[c.role]
 		if kind == stepSkip && l.delimiter != ',' {
 			kind = stepOther
 		}
@@ -71,16 +73,16 @@ func (p *parser) fastRows(text *blockBuffer, i, end int) int {
 	b, l := &p.batch, p.layout
 	for i < end {
 		r := p.newRecord()
-		p.at.stamp.offset, p.guess = NoZone, p.labels.last.next
-		s, next := p.sweep(text, l.steps, i, r)
+		p.at.stamp.Offset, p.guess = NoZone, p.labels.last.next
+		s, next := p.scanUsual(text, l.steps, i, r)
 		if s != nil || p.guess == nil {
 			if next = p.resume(text, s, next, r); next < 0 {
 				break
 			}
 		}
 		if l.plainRows {
-			r.Time, r.Offset = p.at.stamp.micros, p.at.stamp.offset
-		} else if p.finishRow(r) != nil || !l.Timed && isBlank(text[i:next]) {
+			r.Time, r.Offset = p.at.stamp.Micros, p.at.stamp.Offset
+		} else if p.finishRow(r) != nil || (!l.Timed || l.dated) && isBlank(text[i:next]) {
 			break
 		}
 		r.Labels, p.labels.last, i = p.guess, p.guess, next
@@ -90,7 +92,7 @@ func (p *parser) fastRows(text *blockBuffer, i, end int) int {
 	return i
 }
 
-// resume takes each step that sweep gives back, and then finds the labels if they were not the guess.
+// resume takes each step that scanUsual gives back, and then finds the labels if they were not the guess.
 func (p *parser) resume(text *blockBuffer, s *step, i int, r *Record) int {
 	cache := &p.labels
 	cache.key = cache.key[:0]
@@ -100,6 +102,8 @@ func (p *parser) resume(text *blockBuffer, s *step, i int, r *Record) int {
 			return -1
 		}
 		switch cell := text[i:end]; {
+		case s.kind != stepLabels && otherlog.SaysBroken(cell):
+			return -1
 		case s.kind == stepSkip:
 		case s.kind != stepLabels:
 			if p.parseCell(s.column, cell, r) != nil {
@@ -115,7 +119,7 @@ func (p *parser) resume(text *blockBuffer, s *step, i int, r *Record) int {
 			}
 			cache.key, p.guess = append(append(cache.key, cell...), p.layout.delimiter), nil
 		}
-		s, i = p.sweep(text, s.next, next, r)
+		s, i = p.scanUsual(text, s.next, next, r)
 	}
 	if p.guess == nil {
 		// Only the general path makes new labels.
@@ -127,11 +131,11 @@ func (p *parser) resume(text *blockBuffer, s *step, i int, r *Record) int {
 	return i
 }
 
-// rememberTime lets sweep read the times that follow this one.
+// rememberTime lets scanUsual read the times that follow this one.
 func (p *parser) rememberTime(s *step, cell []byte) {
 	switch {
 	case s.kind == stepStamp && len(cell) >= secondsLength && cell[17] <= '5':
-		if micros, ok := parseSeconds(cell); ok {
+		if micros, ok := spelling.UsualSeconds(cell); ok {
 			words := [2]uint64{binary.LittleEndian.Uint64(cell), binary.LittleEndian.Uint64(cell[8:])}
 			p.minute = timePrefix{words, micros - micros%(60*microsPerSecond)}
 		}
@@ -142,7 +146,7 @@ func (p *parser) rememberTime(s *step, cell []byte) {
 				return
 			}
 		}
-		if hundreds*100 >= minUnixSeconds && hundreds*100 < maxUnixSeconds {
+		if hundreds*100 >= spelling.MinUnixSeconds && hundreds*100 < spelling.MaxUnixSeconds {
 			p.hundredSeconds = timePrefix{[2]uint64{binary.LittleEndian.Uint64(cell)}, hundreds * 100 * microsPerSecond}
 		}
 	}

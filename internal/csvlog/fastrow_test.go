@@ -24,7 +24,7 @@ func blockOf(text string) *block {
 // parseBlock parses a whole log as one block, with or without the fast path.
 func parseBlock(text string, fast bool) (*batch, error) {
 	options := &Options{}
-	o, err := openLog([]byte(text), options)
+	o, err := readStart([]byte(text), options)
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +32,7 @@ func parseBlock(text string, fast bool) (*batch, error) {
 		o.layout.steps = nil
 	}
 	p := &parser{options: options, dialect: o.dialect}
-	p.parse(blockOf(text[o.rows:]), position{o.layout, true})
+	p.parse(blockOf(text[o.rows:]), o.position)
 	return &p.batch, nil
 }
 
@@ -47,7 +47,7 @@ func (b *batch) String() string {
 }
 
 func TestFastPathEqualsEncodingCSVAndStrconv(t *testing.T) {
-	number := rapid.StringMatching(`|[0-9]{1,17}|[0-9]{1,9}\.[0-9]{1,12}`)
+	number := rapid.StringMatching(`|[0-9]{1,10}\.0|[0-9]{1,17}|[0-9]{1,9}\.[0-9]{1,12}`)
 	watts := rapid.StringMatching(`|[0-9]{1,5}|[0-9]{1,5}\.[0-9]{1,12}`)
 	name := rapid.OneOf(rapid.SampledFrom([]string{"a", "ab", "b"}), rapid.StringMatching(`[a-z]([a-zé ,"]{0,6}[a-z])?x`))
 	stamp := rapid.Custom(func(t *rapid.T) string {
@@ -55,10 +55,10 @@ func TestFastPathEqualsEncodingCSVAndStrconv(t *testing.T) {
 		return at.Format(rapid.SampledFrom([]string{TimeLayout, time.DateTime, "2006-01-02 15:04:05.999"}).Draw(t, "layout"))
 	})
 	cells := map[string]*rapid.Generator[string]{
-		ColTimeStamp: stamp, ColGPUUUID: name, ColProcessName: name, ColEnergyCounter: number, ColUsedPower: watts,
-		ColSWPowerCap: rapid.SampledFrom([]string{"ON", "OFF"}), "remark": name, "comment": number,
+		ColTimeStamp: stamp, ColGPUUUID: name, "process_name": name, "energy_counter_J": number, ColUsedPower: watts,
+		"sw_power_cap": rapid.SampledFrom([]string{"ON", "OFF"}), "remark": name, "comment": number,
 	}
-	columns := []string{ColTimeStamp, ColGPUUUID, ColProcessName, ColEnergyCounter, ColUsedPower, ColSWPowerCap, "remark", "comment"}
+	columns := []string{ColTimeStamp, ColGPUUUID, "process_name", "energy_counter_J", ColUsedPower, "sw_power_cap", "remark", "comment"}
 	seeded.Check(t, func(t *rapid.T) {
 		header := rapid.Permutation(columns).Draw(t, "header")
 		var text strings.Builder
@@ -83,9 +83,9 @@ func TestFastPathEqualsEncodingCSVAndStrconv(t *testing.T) {
 			r := &got.records[i]
 			at, _ := time.Parse(time.DateTime, cell(ColTimeStamp))
 			reasons, _ := r.Throttle()
-			same := r.Time == at.UnixMicro() && r.Labels.GPU == cell(ColGPUUUID) && r.Labels.Process == cell(ColProcessName) &&
-				(reasons == ThrottleSWPowerCap) == (cell(ColSWPowerCap) == "ON")
-			for field, column := range map[Field]string{EnergyCounter: ColEnergyCounter, Power: ColUsedPower} {
+			same := r.Time == at.UnixMicro() && r.Labels.GPU == cell(ColGPUUUID) && r.Labels.Process == cell("process_name") &&
+				(reasons == metric.ThrottleSWPowerCap) == (cell("sw_power_cap") == "ON")
+			for field, column := range map[Field]string{EnergyCounter: "energy_counter_J", Power: ColUsedPower} {
 				value, err := strconv.ParseFloat(cell(column), 64)
 				same = same && (r.Value(field) == value && err == nil || math.IsNaN(r.Value(field)) && err != nil)
 			}
@@ -98,7 +98,7 @@ func TestFastPathEqualsEncodingCSVAndStrconv(t *testing.T) {
 
 func TestCleanRowsAllocateNothing(t *testing.T) {
 	for _, text := range []string{smiHeader + strings.Repeat(smiFirst+smiSecond, 200), fuzzSeeds[0] + strings.Repeat(format1Row, 400)} {
-		o, err := openLog([]byte(text), &Options{})
+		o, err := readStart([]byte(text), &Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -113,12 +113,15 @@ const format1Row = "2026-03-09 13:40:00.000000,GPU-06,52107,39024,510.04,82,OFF,
 	"39034,39034,81559,503.048,514.551,7.158,528.209,700,82.95,64,1980,62871030.899,sw_power_cap|0x800,5,run,,,39034,0,60,39024,0\n"
 
 var fuzzSeeds = []string{
-	strings.Join(Columns, ",") + "\n" + format1Row + format1Row,
+	headerOf(leadingColumns) + format1Row + format1Row,
 	smiHeader + smiFirst + smiSecond + smiFirst,
 	"time_stamp,gpu_uuid,pid,used_gpu_memory_MiB,used_power_W,GPU_Util_%,sw_power_cap,hw_slowdown\r\n2026-03-25 10:00:00.1,A,1,10,5,9,ON,OFF\r\n2026-03-25 10:00:00.1,A,1,10,5,9,OFF,ON\r\n",
 	"title\nuuid;power.draw;timestamp\nA;1.234,5;25.03.2026 10:00\nA;\"2,5\";3/25/2026 1:00:00 PM +01:00\nA;7;1774432800\x00\x00A;1",
 	"#Date Time gpu pid fb command\n#a b\n 20260325 10:00:00 0 7 40 my app\n",
 	"power.draw,clocks_event_reasons.active\n1e2,0x4\n\n2 W,[N/A]\n",
+	boxR390 + "GPU is lost\n" + boxR580,
+	"Wed Mar 25 10:00:00 UTC 2026\npower.draw\n1\n2\n1774432860\n3\nUnable to determine the device handle for GPU1: x\n4\n",
+	"Date, Time, uuid, name, pid, process_name, used_memory\n2026-03-25, 10:00:00, A, T4, 1, a,b, c, 5 MiB\n2026-03-25, 10:00:01, [GPU is lost], T, 1, a, 1e99\n",
 }
 
 // FuzzRead holds the two paths equal on any text, and lets nothing through that would wreck a figure.
@@ -126,6 +129,7 @@ func FuzzRead(f *testing.F) {
 	for _, seed := range fuzzSeeds {
 		f.Add(seed, uint8(0))
 		f.Add(seed, uint8(2))
+		f.Add(seed, uint8(12))
 	}
 	var reader Reader
 	f.Fuzz(func(t *testing.T, text string, gpusPerRound uint8) {
@@ -134,7 +138,10 @@ func FuzzRead(f *testing.F) {
 				t.Fatalf("fast path:\n%v\ngeneral path:\n%v", fast, general)
 			}
 		}
-		reader.GPUsPerRound = int(gpusPerRound % 4)
+		reader.GPUsPerRound, reader.Processes, reader.Columns = int(gpusPerRound%4), gpusPerRound&4 != 0, nil
+		if gpusPerRound&8 != 0 {
+			reader.Columns = strings.Split("Date,Time,gpu,pid,fb,command", ",")
+		}
 		reader.Read(strings.NewReader(text), func(rows []Record) error {
 			for _, r := range rows {
 				absurd := func(x float64) bool { return x < 0 || x > metric.Ceiling("") }

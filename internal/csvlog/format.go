@@ -1,9 +1,14 @@
 package csvlog
 
 import (
+	"slices"
 	"strings"
 	"sync"
+	"time"
 	"unicode"
+
+	"gputrack/internal/metric"
+	"gputrack/internal/otherlog"
 )
 
 // Kind says what a log's rows describe.
@@ -16,28 +21,46 @@ const (
 	NetLog                 // network ports
 )
 
-// format maps one tool's column names onto records. To read another tool's
-// logs, describe its columns in a file of their own and list them in formats.
+// format maps one tool's column names, folded, onto records.
 type format struct {
-	kind     Kind
-	source   string // where its readings come from, in words
-	requires string // a column without which a header is not of this format
-	round    int64  // how far apart it stamps one GPU's processes at most, in microseconds
-	names    map[string]column
+	otherlog.Format
+	kind   Kind
+	byName map[string]column
 }
 
 // Of two formats that know equally many of a header's names, the first wins.
-var formats = sync.OnceValue(func() []format {
-	all := []format{smiFormat(), trackerFormat(), samplesFormat(), netFormat(), pmonFormat(), dmonFormat()}
-	for i, f := range all {
-		all[i].requires = foldName(f.requires)
-		all[i].names = make(map[string]column, len(f.names))
-		for name, c := range f.names {
-			all[i].names[foldName(name)] = c
+// The Python tracker's logs are the first six or eight columns of format 1.
+var formats = sync.OnceValue(newFormats)
+
+func newFormats() (all []format) {
+	own := columnsWith(metric.All)
+	known := byFoldedName(slices.Concat(own, foreignColumns))
+	for _, f := range otherlog.Formats {
+		names := map[string]column{"date": {role: roleDate}, "time": {role: roleClock}}
+		for meaning, spellings := range f.Columns {
+			for rank, name := range spellings {
+				c := known[foldName(meaning)]
+				if c.role == roleNumber {
+					c.fallback = rank
+				}
+				names[foldName(name)] = c
+			}
 		}
+		all = append(all, format{Format: f, byName: names})
 	}
-	return all
-})
+	return slices.Insert(all, 1,
+		format{otherlog.Format{Source: "the NVIDIA Management Library (NVML)", Skew: time.Second}, GPULog, byFoldedName(own)},
+		format{otherlog.Format{Requires: "metric"}, SamplesLog, byFoldedName(sampleColumns)},
+		format{otherlog.Format{Requires: "port"}, NetLog, byFoldedName(netColumns)})
+}
+
+func byFoldedName(entries []entry) map[string]column {
+	columns := map[string]column{}
+	for _, e := range entries {
+		columns[foldName(e.name)] = e.read
+	}
+	return columns
+}
 
 // foldName drops what people change when they retype a column's name: letter
 // case, spaces and punctuation.
@@ -58,8 +81,8 @@ const (
 	roleNumber
 	roleStamp        // date and time, or Unix time
 	roleUnixTime     // beside a roleStamp, which then only gives the zone
-	roleDate         // beside a roleClock
-	roleClock        // beside a roleDate
+	roleDate         // a layout makes it the roleStamp
+	roleClock        // joined to a roleDate; alone, a roleStamp
 	roleThrottleFlag // one reason, on or off
 	roleThrottleSet  // names, or a mask in hex
 	roleLabel
@@ -92,26 +115,31 @@ const (
 // column says what to make of one column's cells.
 type column struct {
 	role     role
-	field    Field    // of a roleNumber; with a metric, where it goes if that is not wanted
-	metric   string   // of a roleNumber: its name in package metric
-	unit     string   // of a roleNumber: what may follow the number
-	fallback int      // of columns for one field, the lowest with a value counts
-	summedIn Field    // a span's summary of this last poll, which makes the column unneeded
-	reason   Throttle // of a roleThrottleFlag
-	label    label    // of a roleLabel
-	name     string   // as the header spells it
+	field    Field           // of a roleNumber; with a metric, where it goes if that is not wanted
+	metric   string          // of a roleNumber: its name in package metric
+	unit     string          // of a roleNumber: what may follow the number
+	fallback int             // of columns for one field, the lowest with a value counts
+	summedIn Field           // a span's summary of this last poll, which makes the column unneeded
+	reason   metric.Throttle // of a roleThrottleFlag
+	label    label           // of a roleLabel
+	name     string          // as the header spells it
 }
 
 func numberColumn(f Field, unit string) column {
 	return column{role: roleNumber, field: f, unit: unit}
 }
 
-func fallbackColumn(f Field, unit string, rank int) column {
-	return column{role: roleNumber, field: f, unit: unit, fallback: rank}
+// isReading reports whether c tells how much a GPU was used.
+func (c column) isReading() bool {
+	return c.role == roleThrottleFlag || c.role == roleThrottleSet || c.role == roleNumber && c.metric == "" &&
+		!slices.Contains([]Field{Span, Polls, GPUMemoryTotal, PowerLimit, gpuMemoryReserved}, c.field)
 }
 
-func metricColumn(name, unit string) column {
-	return column{role: roleNumber, metric: name, unit: unit}
+func (c column) namesGPU() bool { return c.role == roleLabel && c.label <= labelBusID }
+
+// isText reports whether a cell may hold any words.
+func (c column) isText() bool {
+	return c.role == ignored || c.role == roleLabel && (c.label == labelModel || c.label == labelProcess)
 }
 
 // lastPollOf marks a column as needed only where the log has no such summary.
@@ -122,14 +150,6 @@ func (c column) lastPollOf(summary Field) column {
 
 func labelColumn(l label) column { return column{role: roleLabel, label: l} }
 
-func flagColumn(reason Throttle) column { return column{role: roleThrottleFlag, reason: reason} }
-
-// takesUnit reports whether a header or a cell may name this unit. NVIDIA's
-// tools write MB for MiB.
-func (c *column) takesUnit(unit string) bool {
-	unit = strings.TrimPrefix(strings.ReplaceAll(unit, " ", ""), "°")
-	if c.unit == "W" && unit == "w" {
-		return true
-	}
-	return unit == strings.TrimPrefix(c.unit, "°") || c.unit == "MiB" && (strings.EqualFold(unit, "MiB") || unit == "MB")
+func flagColumn(reason metric.Throttle) column {
+	return column{role: roleThrottleFlag, reason: reason, summedIn: ThrottledPercent}
 }

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"hash/maphash"
-	"math"
 	"strconv"
 	"strings"
 
 	"gputrack/internal/safetext"
+	"gputrack/internal/spelling"
 )
 
 // maxCachedLabelBytes bounds a parser's cache when processes keep changing.
@@ -29,10 +29,13 @@ func (c *labelCache) reset() {
 
 // labelsOf returns the labels of a row. A key is the label cells, each followed
 // by the delimiter, which is just what the fast path sees of an unquoted row.
-func (p *parser) labelsOf(cells [][]byte) (*Labels, error) {
+func (p *parser) labelsOf(cells [][]byte, lost bool) (*Labels, error) {
 	cache, l := &p.labels, p.layout
 	cache.key = cache.key[:0]
-	plain := true
+	plain := !lost // the fast path does not look for the driver's words in labels
+	if lost {
+		cache.key = append(cache.key, '\n')
+	}
 	for i := range l.columns {
 		if l.columns[i].role != roleLabel {
 			continue
@@ -48,7 +51,7 @@ func (p *parser) labelsOf(cells [][]byte) (*Labels, error) {
 	labels := cache.byKey[string(cache.key)]
 	if labels == nil {
 		var err error
-		if labels, err = p.newLabels(cells); err != nil {
+		if labels, err = p.newLabels(cells, lost); err != nil {
 			return nil, err
 		}
 		const overhead = 400
@@ -86,26 +89,25 @@ var subjectSeed = maphash.MakeSeed()
 // maxLabelBytes keeps the names that outlive a row from filling memory.
 const maxLabelBytes = 1024
 
-func (p *parser) newLabels(cells [][]byte) (*Labels, error) {
+func (p *parser) newLabels(cells [][]byte, lost bool) (*Labels, error) {
 	var text [labelCount]string
 	pid := NoPID
 	for i := range p.layout.columns {
 		c, cell := &p.layout.columns[i], bytes.TrimSpace(cells[i])
-		identifies := c.label <= labelMIG || c.label == labelPID
-		if c.role != roleLabel || len(cell) == 0 || identifies && isMissing(cell) || string(cell) == "[N/A]" {
+		identifies := c.label <= labelModel || c.label == labelPID
+		if c.role != roleLabel || len(cell) == 0 || identifies && spelling.IsMissing(cell) || string(cell) == "[N/A]" {
 			continue
 		}
 		text[c.label] = safetext.FromCell(safetext.Line(string(cell[:min(len(cell), maxLabelBytes)])))
 		if c.label != labelPID && c.label != labelIndex {
 			continue
 		}
-		// A spreadsheet or pandas may have written 7 as 7.0.
-		n, err := p.dialect.parseNumber(cell, c)
-		if err != nil || n != math.Trunc(n) || n > math.MaxUint32 {
-			return nil, cellError(c, cell, errors.New("is not a whole number"))
+		n, err := p.dialect.Whole(cell)
+		if err != nil {
+			return nil, cellError(c, cell, err)
 		}
-		if text[c.label] = strconv.Itoa(int(n)); c.label == labelPID {
-			pid = int(n)
+		if text[c.label] = strconv.Itoa(n); c.label == labelPID {
+			pid = n
 		}
 	}
 	labels := &Labels{
@@ -115,17 +117,19 @@ func (p *parser) newLabels(cells [][]byte) (*Labels, error) {
 		PID: pid, User: text[labelUser], Process: text[labelProcess],
 		Label: text[labelRunName], Phase: text[labelPhase], Note: text[labelNote],
 		Metric: text[labelMetric], Port: text[labelPort], Fabric: text[labelFabric],
+		busID: text[labelBusID], believed: p.layout.Spans || p.layout.Kind != GPULog,
 	}
 	for _, id := range []string{text[labelIndex], text[labelBusID]} {
 		if labels.GPU == "" {
 			labels.GPU = id
 		}
 	}
+	labels.message = lost && labels.GPU == "" && p.layout.NamesGPU
 	labels.subject = maphash.Comparable(subjectSeed, [...]string{labels.GPU, labels.MIG, labels.Host})
 	if events := text[labelEvent]; events != "" {
 		labels.Events = strings.Split(events, ListSeparator)
 	}
-	if labels.GPU == "" && p.layout.NamesGPU && labels.Events == nil {
+	if labels.GPU == "" && p.layout.NamesGPU && labels.Events == nil && !lost {
 		return nil, errors.New("does not say which GPU it is about")
 	}
 	return labels, nil

@@ -21,7 +21,10 @@ type Layout struct {
 	header    string
 	delimiter byte
 	columns   []column // a column that is not wanted is ignored
-	round     int64
+	skew      int64    // how far apart the processes of one poll are stamped at most
+	given     *header  // by --columns
+	dated     bool     // the time of a row is that of the line from date(1) above it
+	clock     int      // the column that holds the time of day of the stamp, or -1
 	hasUnix   bool
 	fields    uint64                // the set of fields below firstMetric that have a column
 	unknowns  []float64             // a record's values before any cell is read
@@ -52,14 +55,28 @@ func newLayout(h *header, options *Options) (*Layout, error) {
 		return nil, h.err
 	}
 	l := &Layout{
-		Kind: h.kind, Source: h.source, round: h.round, header: h.text, delimiter: h.delimiter, hasUnix: h.has(roleUnixTime),
-		Timed: h.has(roleStamp) || h.has(roleUnixTime) || h.has(roleDate) && h.has(roleClock),
+		Kind: h.kind, Source: h.Source, skew: h.Skew.Microseconds(), header: h.text, delimiter: h.delimiter, hasUnix: h.has(roleUnixTime),
+		Timed: h.has(roleStamp) || h.has(roleUnixTime) || h.has(roleDate) || h.has(roleClock), given: h.given, clock: -1,
 	}
+	// A spreadsheet cuts a process's name at its commas, and gives the header empty cells to match.
+	for slices.ContainsFunc(h.columns, func(c column) bool { return c.label == labelProcess }) && h.columns[len(h.columns)-1].name == "" && h.columns[len(h.columns)-1].role == ignored {
+		h.columns = h.columns[:len(h.columns)-1]
+	}
+	l.dated, l.Timed = h.dated && !l.Timed, h.dated || l.Timed
 	seen := map[column]bool{}
-	for _, c := range h.columns {
+	for i, c := range h.columns {
+		switch {
+		case c.role != roleDate && c.role != roleClock:
+		case h.has(roleStamp):
+			c = column{}
+		case c.role == roleClock && h.has(roleDate):
+			c, l.clock = column{}, i
+		default:
+			c.role = roleStamp
+		}
 		meaning := c
 		meaning.name = ""
-		if c.role == ignored || seen[meaning] || !l.Timed && (c.role == roleDate || c.role == roleClock) {
+		if c.role == ignored || seen[meaning] {
 			c = column{}
 		}
 		seen[meaning] = true
@@ -74,7 +91,7 @@ func newLayout(h *header, options *Options) (*Layout, error) {
 	}
 	l.deriveUsable()
 	l.placeValues()
-	l.steps, l.plainRows = planSteps(l), l.Timed && !l.hasUnix && !l.Spans && l.fallbacks == nil && l.usable == nil
+	l.steps, l.plainRows = planSteps(l), l.Timed && !l.dated && !l.hasUnix && !l.Spans && l.fallbacks == nil && l.usable == nil
 	return l, nil
 }
 
@@ -86,7 +103,7 @@ func (l *Layout) note(c column) {
 		l.Processes = l.Processes || c.field == ProcessMemory
 	case c.role == roleLabel:
 		l.Processes = l.Processes || c.label == labelPID
-		l.NamesGPU = l.NamesGPU || c.label <= labelBusID
+		l.NamesGPU = l.NamesGPU || c.namesGPU()
 	}
 }
 

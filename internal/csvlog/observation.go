@@ -63,7 +63,7 @@ func continues(rows []Record, r *Record) bool {
 	}
 	apart := distance(r.Time, first.Time)
 	// Only pmon repeats its header in mid-round.
-	if apart > 0 && l.Spans || apart >= l.round || r.AfterHeader && l.delimiter != blanks {
+	if apart > 0 && l.Spans || apart >= l.skew || r.AfterHeader && l.delimiter != blanks {
 		return false
 	}
 	if !l.NamesGPU && l.Timed && apart == 0 {
@@ -71,7 +71,7 @@ func continues(rows []Record, r *Record) bool {
 	}
 	if a.PID == NoPID || b.PID == NoPID {
 		// Only the time tells such rounds apart. A row without memory is an idle GPU's.
-		return l.Timed && apart < maxRoundWithoutPIDs && first.Value(ProcessMemory)+r.Value(ProcessMemory) >= 0
+		return l.Timed && apart < maxSkewWithoutPIDs && first.Value(ProcessMemory)+r.Value(ProcessMemory) >= 0
 	}
 	// A span's rows come again from their start or, after a sort, one by one; so long lists need no search.
 	const searched = 256
@@ -83,5 +83,5 @@ func continues(rows []Record, r *Record) bool {
 	return true
 }
 
-// maxRoundWithoutPIDs is how far apart nvidia-smi stamps the processes of one round, in microseconds.
-const maxRoundWithoutPIDs = 5000
+// maxSkewWithoutPIDs is how far apart nvidia-smi stamps the processes of one round, in microseconds.
+const maxSkewWithoutPIDs = 5000

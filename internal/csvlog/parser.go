@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"gputrack/internal/otherlog"
+	"gputrack/internal/spelling"
 )
 
 // batch is what a parser made of one block. Its line numbers count from the block's start.
@@ -19,23 +22,24 @@ type batch struct {
 
 // position is the state that one block hands to the next.
 type position struct {
-	layout      *Layout // nil above the first header
-	afterHeader bool    // no row has come since a header
+	layout      *Layout        // nil above the first header
+	afterHeader bool           // no row has come since a header
+	date        spelling.Stamp // of the latest line from date(1), if the layout is dated
 }
 
 // parser turns blocks of whole lines into records.
 type parser struct {
 	options *Options
-	dialect dialect
+	dialect spelling.Dialect
 	position
 	batch batch
 
-	at      rowTime
-	cells   splitter
-	labels  labelCache
-	scratch [32]byte
+	at     rowTime
+	cells  splitter
+	labels labelCache
 
 	fastDecimal            byte
+	pointZero              uint32    // it and a 0 as a word, which end most of format 1's numbers
 	special                [256]bool // the bytes at which the fast path stops in a cell
 	guess                  *Labels   // what the row's labels are, as far as it has been read
 	minute, hundredSeconds timePrefix
@@ -56,19 +60,21 @@ func (p *parser) setLayout(l *Layout) {
 	p.special = [256]bool{0: true, '"': true, '\r': true, '\n': true}
 	p.special[l.delimiter] = true
 	switch d := p.dialect; {
-	case d.decimal == 0 && d.pointIsUsual:
+	case d.Decimal == 0 && d.PointIsUsual:
 		p.fastDecimal = '.'
-	case d.decimal != 0 && d.decimal != l.delimiter:
-		p.fastDecimal = d.decimal
+	case d.Decimal != 0 && d.Decimal != l.delimiter:
+		p.fastDecimal = d.Decimal
 	default:
-		p.fastDecimal = '0' // never follows the last digit
+		p.fastDecimal, p.pointZero = '0', 1<<24 // a 0 never follows the last digit, and three bytes are never so large
+		return
 	}
+	p.pointZero = uint32(p.fastDecimal) | '0'<<8
 }
 
 // parse reads a block into p.batch, given the position at the block's start.
 func (p *parser) parse(b *block, start position) {
 	p.setLayout(start.layout)
-	p.afterHeader = start.afterHeader
+	p.position = start
 	p.batch = batch{records: p.batch.records[:0]}
 	for i := b.start; i < b.end && p.batch.fatal == nil; {
 		if p.layout != nil && p.layout.steps != nil && b.unterminated == whole {
@@ -158,22 +164,25 @@ var (
 
 // parsePiece reads a row, a header, or something that is neither.
 func (p *parser) parsePiece(line []byte, end lineEnd, before []byte) {
-	if isBlank(line) {
+	if isBlank(line) || p.layout != nil && p.layout.dated && p.takeDate(line) {
 		return
 	}
 	err := errAboveHeader
 	if p.layout != nil {
 		if end == certainlyCut || end == maybeCut && p.looksCut(line, before) {
 			err = errCut
-		} else if err = p.parseRow(p.cells.split(line, p.layout.delimiter), p.newRecord()); err == nil {
+		} else if err = p.parseRow(line, p.newRecord()); err == nil {
 			p.keepRecord()
 			return
-		} else if end == maybeCut && !errors.As(err, new(ambiguityError)) {
+		} else if end == maybeCut && !spelling.IsAmbiguous(err) {
 			err = errCut
 		}
 	}
-	if p.takeHeader(line) || bytes.HasPrefix(bytes.TrimSpace(line), []byte{'#'}) {
+	if p.takeHeader(line) || bytes.HasPrefix(bytes.TrimSpace(line), []byte{'#'}) || dateIn(line) != nil && end == whole {
 		return
+	}
+	if p.layout != nil && !p.layout.Spans && otherlog.SaysBroken(line) {
+		p.takeMessage(line)
 	}
 	// A run that was appended to a cut line has its header in mid-line.
 	for _, name := range []string{ColTimeStamp, "timestamp"} {
@@ -181,7 +190,7 @@ func (p *parser) parsePiece(line []byte, end lineEnd, before []byte) {
 			err = errCut
 		}
 	}
-	if errors.As(err, new(ambiguityError)) {
+	if spelling.IsAmbiguous(err) {
 		p.batch.fatal = &Problem{Line: p.batch.lines + 1, Cause: err}
 		return
 	}
@@ -195,6 +204,29 @@ func isProse(line []byte) bool {
 	return len(bytes.Fields(line)) > 3 && !isDigit(bytes.TrimSpace(line)[0]) && bytes.Count(line, []byte{','}) < 2
 }
 
+// takeDate notes the time of the rows below, if line is from date(1).
+func (p *parser) takeDate(line []byte) bool {
+	date := dateIn(line)
+	if date == nil {
+		return false
+	}
+	var err error
+	if p.date, err = p.dialect.Stamp(date); err != nil {
+		p.batch.fatal = &Problem{Line: p.batch.lines + 1, Cause: fmt.Errorf("has %s, which %w", excerpt(date), err)}
+	}
+	return true
+}
+
+// takeMessage makes a record of the driver's words for a broken GPU.
+func (p *parser) takeMessage(line []byte) {
+	index, busID := otherlog.NamedGPU(line)
+	r := p.newRecord()
+	copy(r.Values, p.layout.unknowns)
+	r.Time, r.Offset, r.Lost, r.AfterHeader = NoTime, NoZone, true, false
+	r.Labels = &Labels{Layout: p.layout, Index: index, busID: busID, message: true}
+	p.batch.records = p.batch.records[:len(p.batch.records)+1]
+}
+
 // takeHeader switches to the columns that line names, if it is a header.
 func (p *parser) takeHeader(line []byte) bool {
 	if p.layout != nil && string(bytes.TrimSpace(line)) == p.layout.header {
@@ -204,12 +236,21 @@ func (p *parser) takeHeader(line []byte) bool {
 	if len(line) < len("pid") || isDigit(line[0]) {
 		return false
 	}
-	h := findHeader(line)
-	if h == nil || !h.measures() && !(p.layout != nil && h.has(roleStamp)) {
-		return false
+	var given *header
+	if p.layout != nil {
+		given = p.layout.given
 	}
+	h := headerIn(line, given)
+	if h == nil {
+		// The rows of a table that tells nothing must not be read by the header before.
+		if h = findHeader(line); h == nil || p.layout == nil || !h.has(roleStamp) || given != nil && len(h.columns) == len(given.columns) {
+			return false
+		}
+		h.given = given
+	}
+	h.dated = p.layout != nil && p.layout.dated
 	// A bad row of a process that is called "pid" is no header.
-	if h.known == 1 && len(h.columns) > 3 && !h.has(roleStamp) && bytes.ContainsAny(line, "0123456789") {
+	if h.known == 1 && h.given == nil && len(h.columns) > 3 && !h.has(roleStamp) && bytes.ContainsAny(line, "0123456789") {
 		return false
 	}
 	l, err := newLayout(h, p.options)

@@ -9,67 +9,48 @@ import (
 	"strconv"
 
 	"gputrack/internal/metric"
-	"gputrack/internal/words"
+	"gputrack/internal/otherlog"
+	"gputrack/internal/spelling"
 )
 
 // rowTime collects a row's time cells, which can come in any order. Each row
 // sets the parts for which its layout has columns.
 type rowTime struct {
-	stamp    stamp
+	stamp    spelling.Stamp
 	unix     int64
 	stampErr error // why there is no stamp, if there is none; harmless where Unix time is there
 }
 
-var noRowTime = rowTime{stamp: stamp{NoTime, NoZone}, unix: NoTime}
+var (
+	noStamp   = spelling.Stamp{Micros: NoTime, Offset: NoZone}
+	noRowTime = rowTime{stamp: noStamp, unix: NoTime}
+)
 
 // parseRow is the general path: it reads any spelling of a row into r.
-func (p *parser) parseRow(cells [][]byte, r *Record) error {
+func (p *parser) parseRow(line []byte, r *Record) error {
 	l := p.layout
-	for len(cells) > len(l.columns) && len(bytes.TrimSpace(cells[len(cells)-1])) == 0 {
-		cells = cells[:len(cells)-1]
+	cells, err := l.cut(line, &p.cells)
+	if err != nil {
+		return err
 	}
-	if last := len(l.columns) - 1; len(cells) > last+1 && l.delimiter == blanks && l.columns[last].label == labelProcess {
-		cells = append(cells[:last], bytes.Join(cells[last:], []byte{' '}))
-	}
-	if len(cells) != len(l.columns) {
-		return fmt.Errorf("has %s where the header has %d", words.Count(len(cells), "cell"), len(l.columns))
-	}
-	var date, clock []byte
+	var overflow error
 	for i := range l.columns {
-		switch c := &l.columns[i]; c.role {
-		case roleDate:
-			date = cells[i]
-		case roleClock:
-			clock = cells[i]
-		default:
-			if err := p.parseCell(c, cells[i], r); err != nil {
-				return cellError(c, cells[i], err)
-			}
+		c := &l.columns[i]
+		if err := p.parseCell(c, cells[i], r); err == spelling.ErrOverflow && c.role == roleNumber {
+			r.Values[:cap(r.Values)][c.field], overflow = unknown, fmt.Errorf("%w (the rest of its row counts)", cellError(c, cells[i], err))
+		} else if err != nil {
+			return cellError(c, cells[i], err)
 		}
-	}
-	if date != nil {
-		cell := joinDateAndClock(p.scratch[:0], bytes.TrimSpace(date), bytes.TrimSpace(clock))
-		c := column{role: roleStamp, name: "Date and Time"}
-		if err := p.parseCell(&c, cell, r); err != nil {
-			return cellError(&c, cell, err)
-		}
+		// The tracker has an event for this, and its notes quote the driver.
+		r.Lost = r.Lost || !l.Spans && c.label != labelProcess && otherlog.SaysBroken(cells[i])
 	}
 	if err := p.finishRow(r); err != nil {
 		return err
 	}
-	var err error
-	r.Labels, err = p.labelsOf(cells)
-	return err
-}
-
-// joinDateAndClock spells dmon's 20191221 in the usual way, which is quick to read.
-func joinDateAndClock(cell, date, clock []byte) []byte {
-	if len(date) == 8 && isDigit(date[2]) && isDigit(date[4]) {
-		cell = append(cell, date[0], date[1], date[2], date[3], '-', date[4], date[5], '-', date[6], date[7])
-	} else {
-		cell = append(cell, date...)
+	if r.Labels, err = p.labelsOf(cells, r.Lost); err == nil && overflow != nil {
+		p.batch.problems.add(Problem{Line: r.Line, Cause: overflow})
 	}
-	return append(append(cell, ' '), clock...)
+	return err
 }
 
 func cellError(c *column, cell []byte, err error) error {
@@ -90,10 +71,9 @@ func (p *parser) parseCell(c *column, cell []byte, r *Record) (err error) {
 	at := &p.at
 	switch c.role {
 	case roleNumber:
-		r.Values[:cap(r.Values)][c.field], err = p.dialect.parseNumber(cell, c)
-		r.Lost = r.Lost || bytes.HasSuffix(cell, []byte(" lost]")) || bytes.HasSuffix(cell, []byte(" reset]"))
+		r.Values[:cap(r.Values)][c.field], err = p.dialect.Number(cell, c.unit)
 	case roleStamp:
-		s, stampErr := p.dialect.parseStamp(cell)
+		s, stampErr := p.dialect.Stamp(cell)
 		if at.stamp = s; stampErr != nil && p.layout.hasUnix {
 			at.stamp, at.stampErr = noRowTime.stamp, cellError(c, cell, stampErr)
 		} else {
@@ -101,25 +81,25 @@ func (p *parser) parseCell(c *column, cell []byte, r *Record) (err error) {
 		}
 	case roleUnixTime:
 		if at.unix = NoTime; len(bytes.TrimSpace(cell)) > 0 {
-			at.unix, err = p.dialect.parseUnixTime(cell)
+			at.unix, err = p.dialect.UnixTime(cell)
 		}
 	case roleThrottleFlag:
 		err = r.setThrottleFlag(bytes.TrimSpace(cell), c.reason)
 	case roleThrottleSet:
-		if cell = bytes.TrimSpace(cell); !isMissing(cell) {
+		if cell = bytes.TrimSpace(cell); !spelling.IsMissing(cell) {
 			r.hasThrottle, r.throttle = true, r.throttle|uint16(metric.ParseThrottle(cell))
 		}
 	}
 	return err
 }
 
-func (r *Record) setThrottleFlag(cell []byte, reason Throttle) error {
+func (r *Record) setThrottleFlag(cell []byte, reason metric.Throttle) error {
 	is := func(word string) bool { return bytes.EqualFold(cell, []byte(word)) }
 	switch {
 	case is("OFF") || is("Not Active") || is("false"):
 	case is("ON") || is("Active") || is("true"):
 		r.throttle |= uint16(reason)
-	case isMissing(cell):
+	case spelling.IsMissing(cell):
 		return nil
 	default:
 		return errors.New("is neither on nor off")
@@ -142,15 +122,18 @@ func (p *parser) finishRow(r *Record) error {
 	if l.usable != nil {
 		r.Values[GPUMemoryUsable] = l.usable(r)
 	}
-	r.Time, r.Offset = at.stamp.micros, at.stamp.offset
-	if !l.hasUnix && !l.Spans {
+	if l.dated {
+		at.stamp = p.date
+	}
+	r.Time, r.Offset = at.stamp.Micros, at.stamp.Offset
+	if !l.hasUnix && !l.Spans && !l.dated {
 		return nil
 	}
 	if r.Value(Span) > maxSpanSeconds || r.Value(Polls) > maxSpanSeconds*1000 {
 		return errors.New("has a span too long to be true")
 	}
 	if l.Spans && l.Kind == GPULog && !(r.Value(Polls) == 0 || r.Value(Polls)+r.Value(Span) >= 1) {
-		return fmt.Errorf("lacks its %s or %s", ColPolls, ColSpan)
+		return errors.New("lacks its polls or span_s")
 	}
 	if at.unix == NoTime {
 		if r.Time == NoTime {
@@ -159,7 +142,7 @@ func (p *parser) finishRow(r *Record) error {
 		return nil
 	}
 	if r.Offset == NoZone {
-		offset, ok := zoneOffset(r.Time, at.unix)
+		offset, ok := spelling.ZoneOffset(r.Time, at.unix)
 		if r.Time == NoTime {
 			offset, p.batch.zoneLost = 0, p.batch.zoneLost || at.stampErr != nil
 		} else if !ok {

@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"gputrack/internal/metric"
+	"gputrack/internal/otherlog"
+	"gputrack/internal/spelling"
 )
 
 // Options says what to read, and settles what a log leaves open.
@@ -19,10 +21,12 @@ type Options struct {
 	LastPolls bool            // read a span's last poll even where it has a summary of all
 	Skip      []Field         // measurements that are not needed
 
-	Columns      []string // nvidia-smi's query, for a log without a header
+	Processes bool // read a log that has both whole GPUs and a list of processes by its processes
+
+	Columns      []string // nvidia-smi's names, for a log without a header that is understood
 	GPUsPerRound int      // for a log that does not name its GPUs
 	Decimal      byte     // '.' or ','; 0 leaves it to the log
-	DateOrder    DateOrder
+	DateOrder    spelling.DateOrder
 }
 
 // Outcome is what there is to say about a log besides its rows.
@@ -85,6 +89,7 @@ type stage interface {
 type pass struct {
 	reading sync.Mutex // guards blocks and issued
 	blocks  blockReader
+	boxes   *boxReader // the source of blocks, for nvidia-smi's box tables
 	issued  int
 
 	mutex     sync.Mutex // guards these, and each worker's busy
@@ -95,7 +100,7 @@ type pass struct {
 	err       error
 
 	// The rest belongs to the worker that is handing over.
-	strays          strayFilter // the first stage
+	outliers        outlierFilter // the first stage
 	outcome         Outcome
 	rows, lines     int
 	linesWithoutRow int
@@ -103,11 +108,11 @@ type pass struct {
 }
 
 func (p *pass) assemble(options *Options, observe func([]Record) error) {
-	var next stage = &grouper{observe: observe}
+	var next stage = &identityFilter{next: &grouper{observe: observe}, skipped: &p.outcome.Skipped}
 	if options.GPUsPerRound > 0 {
 		next = &rounds{size: options.GPUsPerRound, next: next, outcome: &p.outcome}
 	}
-	p.strays = strayFilter{next: next, skipped: &p.outcome.Skipped, last: NoTime}
+	p.outliers = outlierFilter{next: next, skipped: &p.outcome.Skipped, last: NoTime}
 }
 
 // open reads the first block, which the others depend on for header and dialect.
@@ -119,15 +124,25 @@ func (p *pass) open(workers []*worker, options *Options, peek bool) error {
 	} else if err != nil {
 		return p.atNextLine(err)
 	}
-	o, err := openLog(b.buffer[:b.end], options)
+	text := b.buffer[:b.end]
+	if otherlog.IsTerminalCapture(text) {
+		return notALog{errors.New("is a capture of a terminal, as of watch, which holds only the characters that changed; " + otherlog.Advice)}
+	}
+	start, err := readStart(text, options)
+	if p.boxes == nil {
+		if p.boxes = findBoxTables(b, p.blocks, start, err, options); p.boxes != nil {
+			p.blocks, p.lines = blockReader{source: p.boxes, size: firstBlockBytes}, p.boxes.skipToHeader()
+			return p.open(workers, &Options{Metrics: options.Metrics, Skip: options.Skip}, peek)
+		}
+	}
 	if err != nil {
 		return err
 	}
 	for _, w := range workers {
-		w.busy, w.parser.options, w.parser.dialect = false, options, o.dialect
+		w.busy, w.parser.options, w.parser.dialect = false, options, start.dialect
 	}
-	b.start, p.lines, p.outcome.Warnings = o.rows, o.lines, o.warnings
-	p.position = position{o.layout, true}
+	b.start, p.lines, p.outcome.Warnings = start.rows, p.lines+start.lines, start.warnings
+	p.position = start.position
 	for end := b.end; b.start < end; b.start = b.end {
 		if b.end = end; peek && end-b.start > peekBytes {
 			b.end = b.start + peekBytes + bytes.IndexByte(b.buffer[b.start+peekBytes:end], '\n') + 1
@@ -149,18 +164,23 @@ const peekBytes = 6 << 10
 
 var errPeeked = errors.New("has shown its first rows")
 
-func (p *pass) atNextLine(err error) error { return &Problem{Line: p.lines + 1, Cause: err} }
+func (p *pass) atNextLine(err error) error {
+	if problem := new(Problem); errors.As(err, &problem) {
+		return problem
+	}
+	return &Problem{Line: p.lines + 1, Cause: err}
+}
 
 func (p *pass) deliver(b *batch) error {
 	if b.fatal != nil {
 		return &Problem{Line: p.lines + b.fatal.Line, Cause: b.fatal.Cause}
 	}
 	p.outcome.Skipped.merge(b.problems, p.lines)
-	steady := p.strays.orderly >= orderlySteps
+	steady := p.outliers.orderly >= orderlySteps
 	for i := range b.records {
 		r := &b.records[i]
 		r.Line += p.lines
-		steady = steady && within(r.Time, p.strays.last, orderlyStrayDistance)
+		steady = steady && within(r.Time, p.outliers.last, orderlyOutlierDistance)
 	}
 	p.lines += b.lines
 	p.rows += len(b.records)
@@ -170,10 +190,13 @@ func (p *pass) deliver(b *batch) error {
 	} else if p.linesWithoutRow > MaxLinesWithoutRow {
 		return fmt.Errorf("has more than the limit of %d lines on end without a usable row", MaxLinesWithoutRow)
 	}
-	return p.strays.take(b.records, steady)
+	return p.outliers.take(b.records, steady)
 }
 
 func (p *pass) finish() error {
+	if p.boxes != nil {
+		p.outcome.Skipped.merge(p.boxes.skipped, 0)
+	}
 	if p.outcome.BrokenOff = p.blocks.broken; p.blocks.broken {
 		p.outcome.Warnings = append(p.outcome.Warnings, fmt.Sprintf("breaks off at line %d: the compressed file is incomplete", p.lines))
 	}
@@ -189,5 +212,5 @@ func (p *pass) finish() error {
 	} else if p.rows == 0 {
 		return ErrNoRows
 	}
-	return p.strays.flush()
+	return p.outliers.flush()
 }

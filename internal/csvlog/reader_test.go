@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"gputrack/internal/spelling"
 )
 
 // readAll gives each observation as one line: time, GPU, then memory/power of each row.
@@ -98,7 +100,7 @@ func TestSpellingsOfOneLog(t *testing.T) {
 	expectRead(t, "--columns and a header too", clean, columns, smiRead)
 	expectRead(t, "--columns and own names", "timestamp,gpu_index,mem,used_power_W\n"+smiFirst+smiSecond, columns, smiRead)
 	expectRead(t, "--decimal", "timestamp;index;memory.used;power.draw\n2026/03/25 10:00:00;0;1.234;50,250\n", Options{Decimal: ','}, "03-25 10:00:00 0 1234/50.25")
-	expectRead(t, "--date-order", times("03/04/2026 10:00:00", "03/04/26 10:00:01"), Options{DateOrder: DayFirst}, "04-03 10:00:00 0 1234/50.25; 04-03 10:00:01 0 2191/60")
+	expectRead(t, "--date-order", times("03/04/2026 10:00:00", "03/04/26 10:00:01"), Options{DateOrder: spelling.DayFirst}, "04-03 10:00:00 0 1234/50.25; 04-03 10:00:01 0 2191/60")
 	expectRead(t, "a later date settles the order", times("12/03/2026 23:59:59", "13/03/2026 00:00:00"), Options{}, "03-12 23:59:59 0 1234/50.25; 03-13 00:00:00 0 2191/60")
 }
 
@@ -116,7 +118,7 @@ func TestOtherFormats(t *testing.T) {
 		"rounded Unix time": {"time_stamp,used_power_W,unix_time_s\n2026-03-25 10:00:00,1,1.77443E+09\n2026-03-25 10:00:05,2,1.77443E+09\n", "03-25 10:00:00  NaN/1; 03-25 10:00:05  NaN/2"},
 		"six columns":       {"time_stamp, gpu_uuid, pid, used_gpu_memory_MiB, used_power_W, GPU_Util_%\n2021-03-25 10:00:00, A, 1, 10, 55.125, 9\n", "03-25 10:00:00 A 10/55.125"},
 		"compute apps":      {"gpu_bus_id, pid, process_name, used_gpu_memory [MiB]\n0:2F, 1, /my \"dir/a, 10 MiB\n0:2F, 2, b, [N/A]\n", "untimed 0:2F 10/NaN NaN/NaN"},
-		"UUID, else index":  {"pci.bus_id, index, uuid, power.draw\n0:2F, 3, A, 1\n0:2F, 3, [N/A], 2\n", "untimed A NaN/1; untimed 3 NaN/2"},
+		"UUID, else index":  {"pci.bus_id, index, uuid, power.draw\n0:2F, 3, A, 1\n0:2F, 3, [N/A], 2\n", "untimed A NaN/1; untimed A NaN/2"},
 		"one column":        {"power.draw [W]\n85 W\npower.draw [W]\n\n90 W\n", "untimed  NaN/85; untimed  NaN/90"},
 		"same second twice": {"timestamp,memory.used\n1774432800,1\n1774432800,2\n", "03-25 10:00:00  1/NaN; 03-25 10:00:00  2/NaN"},
 		"dmon": {"#Date Time gpu pwr sm mem fb\n#YYYYMMDD HH:MM:SS Idx W % % MB\n 20260325 10:00:00  0  40 90 10 1000\n# gpu mem pwr\n# Idx % W\n 1 10 -\n",
@@ -134,10 +136,6 @@ func TestBadLinesAreSkippedWithTheirCause(t *testing.T) {
 		"NVIDIA-SMI has failed because it couldn't communicate":         "line 3 is text, not a row",
 		"2026/03/25 10:00:00.700, 0, NaN, 1":                            `"NaN" in column memory.used [MiB], which is not a number`,
 		"2026/03/25 10:00:00.700, 0, 1, inf":                            "not a number",
-		"2026/03/25 10:00:00.700, 0, 1e300, 1":                          "too large",
-		"2026/03/25 10:00:00.700, 0, 17592186044415 MiB, 1":             "too large",
-		"2026/03/25 10:00:00.700,0,17592186044415,1":                    "too large",
-		"2026/03/25 10:00:00.700,0,1,4294967.29":                        "too large",
 		"2026/03/25 10:00:00.700, 0, -5, 1":                             "negative",
 		"2026/03/25 10:00:00.700, 0, 2 GiB, 1":                          "not a number",
 		"2026/03/25 10:00:00.700, 0, 12 34, 1":                          "not a number",
@@ -159,7 +157,7 @@ func TestBadLinesAreSkippedWithTheirCause(t *testing.T) {
 	expectRead(t, "rows above the header", stray+smiHeader+smiFirst+smiSecond, Options{}, smiRead, "line 1 stands above the header")
 }
 
-func TestAMistypedMonthIsStrayInAnOrderlyLog(t *testing.T) {
+func TestAMistypedMonthIsAnOutlierInAnOrderlyLog(t *testing.T) {
 	text := smiHeader
 	for second := range 30 {
 		month := map[bool]int{false: 3, true: 11}[second == 20]

@@ -3,6 +3,9 @@ package csvlog
 import (
 	"math"
 	"slices"
+
+	"gputrack/internal/metric"
+	"gputrack/internal/spelling"
 )
 
 // Field is the place of a measurement in Record.Values. Those that the
@@ -54,7 +57,7 @@ func MetricField(i int) Field { return firstMetric + Field(i) }
 // Unknown values of Record.Time, Record.Offset and Labels.PID.
 const (
 	NoTime = math.MinInt64
-	NoZone = math.MinInt32
+	NoZone = spelling.NoZone
 	NoPID  = -1
 )
 
@@ -82,8 +85,8 @@ func (r *Record) Value(f Field) float64 {
 }
 
 // Throttle returns the reasons for lowered clocks, and whether the row tells of any.
-func (r *Record) Throttle() (reasons Throttle, known bool) {
-	return Throttle(r.throttle), r.hasThrottle
+func (r *Record) Throttle() (reasons metric.Throttle, known bool) {
+	return metric.Throttle(r.throttle), r.hasThrottle
 }
 
 func (r *Record) clone() Record {
@@ -118,10 +121,13 @@ type Labels struct {
 	// labels. It starts at 0.
 	Slot int
 
-	key     string // the raw text of the cells
-	subject uint64 // a hash of which GPU they name
-	runs    []labelRun
-	next    *Labels // what followed last time, and so probably will again
+	busID    string
+	message  bool   // the driver says that a GPU is broken, and which one is still to be found out
+	believed bool   // the names are not torn
+	key      string // the raw text of the cells
+	subject  uint64 // a hash of which GPU they name
+	runs     []labelRun
+	next     *Labels // what followed last time, and so probably will again
 }
 
 // Equal reports whether two rows under one header have the same text.

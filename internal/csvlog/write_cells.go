@@ -9,27 +9,16 @@ import (
 	"gputrack/internal/safetext"
 )
 
-// cells is a line under construction, with a comma after every cell. It
-// stands in for encoding/csv because rows at 100 a second must not allocate.
-type cells []byte
-
-func (c cells) endLine() []byte {
-	c[len(c)-1] = '\n'
-	return c
+// cells spells the cells of a line. It stands in for encoding/csv because rows
+// at 100 a second must not allocate.
+type cells struct {
+	line []byte
+	// The latest time_stamp, which all GPUs of a tick share.
+	stampedAt time.Time
+	stamp     []byte
 }
 
-func (c cells) empty(n int) cells { return append(c, ",,,,,"[:n]...) }
-
-func (c cells) integer(n int) cells { return append(strconv.AppendInt(c, int64(n), 10), ',') }
-
-func (c cells) onOff(on bool) cells {
-	if on {
-		return append(c, "ON,"...)
-	}
-	return append(c, "OFF,"...)
-}
-
-func (c cells) text(s string) cells {
+func (c *cells) text(s string) {
 	if !isPlainText(s) {
 		s = safetext.Cell(s)
 		// Some spreadsheets also split at semicolons.
@@ -37,7 +26,7 @@ func (c cells) text(s string) cells {
 			s = `"` + strings.ReplaceAll(s, `"`, `""`) + `"`
 		}
 	}
-	return append(append(c, s...), ',')
+	c.line = append(c.line, s...)
 }
 
 // isPlainText is a quick test for text that needs neither cleaning nor quotes.
@@ -50,52 +39,43 @@ func isPlainText(s string) bool {
 	return s == "" || s[0] >= 'A' || s[0] >= '0' && s[0] <= '9'
 }
 
-// decimal writes n/unit without trailing zeros; unit is a power of ten.
-func (c cells) decimal(n, unit int64) cells {
-	c = strconv.AppendInt(c, n/unit, 10)
-	if n %= unit; n != 0 {
-		c = append(c, '.')
+// decimal writes n/unit, where unit is a power of ten, with at least this many decimals.
+func (c *cells) decimal(n, unit int64, decimals int) {
+	line := append(strconv.AppendInt(c.line, n/unit, 10), '.')
+	for n %= unit; n != 0 || decimals > 0; n %= unit {
+		unit, decimals = unit/10, decimals-1
+		line = append(line, byte('0'+n/unit))
 	}
-	for ; n != 0; n %= unit {
-		unit /= 10
-		c = append(c, byte('0'+n/unit))
-	}
-	return append(c, ',')
+	c.line = line
 }
 
-func (c cells) seconds(d time.Duration) cells { return c.decimal(d.Microseconds(), 1e6) }
+func (c *cells) seconds(d time.Duration) { c.decimal(d.Microseconds(), 1e6, 1) }
 
-func (c cells) unixTime(t time.Time) cells {
-	c = strconv.AppendInt(c, t.Unix(), 10)
-	point := len(c)
-	// The leading 1 keeps the zeros, and then becomes the point.
-	c = strconv.AppendInt(c, int64(1e6+t.Nanosecond()/1e3), 10)
-	c[point] = '.'
-	return append(c, ',')
+func (c *cells) unixTime(t time.Time) { c.decimal(t.UnixMicro(), 1e6, 6) }
+
+func (c *cells) localTime(t time.Time) {
+	if c.stamp == nil || !t.Equal(c.stampedAt) {
+		c.stampedAt, c.stamp = t, t.AppendFormat(c.stamp[:0], TimeLayout)
+	}
+	c.line = append(c.line, c.stamp...)
 }
 
 // The largest magnitude whose thousandths a float64 still holds exactly.
 const maxScaled = 1 << 53 / 1000
 
-func (c cells) number(x float64) cells {
-	switch {
-	case math.IsNaN(x), math.IsInf(x, 0):
-		return c.empty(1)
-	case x < 0, x > maxScaled:
-		return append(strconv.AppendFloat(c, math.Round(x*1000)/1000, 'f', -1, 64), ',')
+// number always has a decimal point: DuckDB takes a column that begins with
+// whole numbers for integers, and rounds its later rows.
+func (c *cells) number(x float64) {
+	if x >= 0 && x <= maxScaled {
+		c.decimal(int64(math.Round(x*1000)), 1000, 1)
+	} else if !math.IsNaN(x) && !math.IsInf(x, 0) {
+		c.line = strconv.AppendFloat(c.line, x, 'f', 3, 64)
 	}
-	return c.decimal(int64(math.Round(x*1000)), 1000)
 }
 
-// stamper remembers the latest time_stamp cell, which all GPUs of a tick share.
-type stamper struct {
-	at   time.Time
-	cell cells
-}
-
-func (s *stamper) local(t time.Time) cells {
-	if s.cell == nil || !t.Equal(s.at) {
-		s.at, s.cell = t, append(t.AppendFormat(s.cell[:0], TimeLayout), ',')
+// whole is for what cannot have a fraction.
+func (c *cells) whole(x float64) {
+	if x >= 0 && x < 1<<64 {
+		c.line = strconv.AppendUint(c.line, uint64(math.Round(x)), 10)
 	}
-	return s.cell
 }

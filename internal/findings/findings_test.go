@@ -13,6 +13,7 @@ import (
 	"gputrack/internal/analyze"
 	"gputrack/internal/csvlog"
 	"gputrack/internal/input"
+	"gputrack/internal/metric"
 	"gputrack/internal/synth"
 )
 
@@ -78,7 +79,7 @@ func healthy(seed uint64, leastGPUs int) *scenario {
 		busy = min(100, max(5, busy))
 		state := synth.State{Memory: math.Round(memory), Util: busy, Power: (80 + 5.5*busy) * biases[gpu]}
 		if s.IntN(50) == 0 {
-			state.Throttle = csvlog.ThrottleSWPowerCap
+			state.Throttle = metric.ThrottleSWPowerCap
 		}
 		if step < startUp || step > period && step%period < min(pause, period/4) {
 			stopWork(&state)
@@ -113,7 +114,7 @@ var plants = map[string]func(s *scenario, victim int){
 		}
 	},
 	"throttled": func(s *scenario, victim int) {
-		share, reason := s.between(0.15, 0.9), []csvlog.Throttle{csvlog.ThrottleSWPowerCap, csvlog.ThrottleSWThermal, csvlog.ThrottleHWSlowdown}[s.IntN(3)]
+		share, reason := s.between(0.15, 0.9), []metric.Throttle{metric.ThrottleSWPowerCap, metric.ThrottleSWThermal, metric.ThrottleHWSlowdown}[s.IntN(3)]
 		s.alter(victim, func(_ int, state *synth.State) {
 			if s.Float64() < share {
 				state.Throttle = reason
@@ -231,7 +232,7 @@ func TestEvidenceIsTheTruth(t *testing.T) {
 		case gpu == 1:
 			s.Util = 40
 		case gpu == 2 && step > 45:
-			s.Throttle = csvlog.ThrottleHWThermal
+			s.Throttle = metric.ThrottleHWThermal
 		}
 		return s
 	}))

@@ -6,22 +6,22 @@ import (
 	"strings"
 
 	"gputrack/internal/analyze"
-	"gputrack/internal/csvlog"
+	"gputrack/internal/metric"
 	"gputrack/internal/stats"
 )
 
 // causes are in the order in which their advice matters.
 var causes = []struct {
-	reasons           []csvlog.Throttle
+	reasons           []metric.Throttle
 	name, key, advice string
 }{
-	{[]csvlog.Throttle{csvlog.ThrottleSWThermal, csvlog.ThrottleHWThermal}, "a thermal limit", "thermal_percent",
+	{[]metric.Throttle{metric.ThrottleSWThermal, metric.ThrottleHWThermal}, "a thermal limit", "thermal_percent",
 		"Tell the site about this node's cooling, and avoid the node meanwhile."},
-	{[]csvlog.Throttle{csvlog.ThrottlePowerBrake}, "the power brake", "power_brake_percent",
+	{[]metric.Throttle{metric.ThrottlePowerBrake}, "the power brake", "power_brake_percent",
 		"Tell the site: the node's power supply is slowing the GPU."},
-	{[]csvlog.Throttle{csvlog.ThrottleHWSlowdown}, "a hardware slowdown", "hw_slowdown_percent",
+	{[]metric.Throttle{metric.ThrottleHWSlowdown}, "a hardware slowdown", "hw_slowdown_percent",
 		"Tell the site: the board is protecting itself from heat or its power supply."},
-	{[]csvlog.Throttle{csvlog.ThrottleSWPowerCap}, "the power cap", "power_cap_percent",
+	{[]metric.Throttle{metric.ThrottleSWPowerCap}, "the power cap", "power_cap_percent",
 		"This is usual at full load; if the limit is below the model's own, ask the site for a higher one."},
 }
 

@@ -39,20 +39,11 @@ func (f *File) Size() int64 {
 	return f.info.Size()
 }
 
-// Pass says whether a file will be read again.
-type Pass bool
-
-// What a pipe gives in an early pass is kept in a temporary file until Close.
-const (
-	EarlyPass Pass = true
-	LastPass  Pass = false
-)
-
 // maxZstdWindow is the most that the zstd command takes without a flag.
 const maxZstdWindow = 128 << 20
 
 // Read calls use with the file's text. The stored bytes are also written to progress.
-func (f *File) Read(pass Pass, progress io.Writer, use func(text io.Reader) error) error {
+func (f *File) Read(progress io.Writer, use func(text io.Reader) error) error {
 	var stored io.Reader
 	if f.IsRegular() {
 		file, err := os.Open(f.Name)
@@ -63,7 +54,7 @@ func (f *File) Read(pass Pass, progress io.Writer, use func(text io.Reader) erro
 		stored = file
 	} else {
 		var err error
-		if stored, err = f.replay(pass); err != nil {
+		if stored, err = f.replay(); err != nil {
 			return openError(f.Name, err)
 		}
 	}
@@ -93,8 +84,8 @@ func (f *File) Read(pass Pass, progress io.Writer, use func(text io.Reader) erro
 	return use(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))
 }
 
-// replay returns a pipe's bytes from their start.
-func (f *File) replay(pass Pass) (_ io.Reader, err error) {
+// replay returns a pipe's bytes from their start. They are kept in a temporary file until Close.
+func (f *File) replay() (_ io.Reader, err error) {
 	if f.stream == nil {
 		if f.stream, err = os.Open(f.Name); err != nil {
 			return nil, err
@@ -110,10 +101,7 @@ func (f *File) replay(pass Pass) (_ io.Reader, err error) {
 	if _, err := f.spool.Seek(0, io.SeekStart); err != nil {
 		return nil, err
 	}
-	if pass == EarlyPass {
-		return io.MultiReader(f.spool, io.TeeReader(f.stream, f.spool)), nil
-	}
-	return io.MultiReader(f.spool, f.stream), nil
+	return io.MultiReader(f.spool, io.TeeReader(f.stream, f.spool)), nil
 }
 
 // Close removes what was kept of a pipe.

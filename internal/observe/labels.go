@@ -94,7 +94,7 @@ func eventsOf(l *csvlog.Labels) *Events {
 	}
 	e := &Events{
 		Start: l.HasEvent(csvlog.EventStart), Simulated: l.HasEvent(csvlog.EventSimulated), Mark: l.HasEvent(csvlog.EventMark),
-		Resumed: l.HasEvent("gap") || l.HasEvent("gpu_back"), ClockStep: l.HasEvent(csvlog.EventClockStep),
+		Resumed: l.HasEvent(csvlog.EventGap) || l.HasEvent(csvlog.EventGPUBack), ClockStep: l.HasEvent(csvlog.EventClockStep),
 		OutOfMemory: l.HasEvent(csvlog.EventOOMKill),
 	}
 	var status, signal string

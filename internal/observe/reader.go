@@ -74,7 +74,7 @@ func (r *Reader) Rows(f *File, take func([]csvlog.Record) error) error {
 	if progress == nil || r.Peek {
 		progress = io.Discard
 	}
-	return f.Read(input.EarlyPass, progress, func(text io.Reader) (err error) {
+	return f.Read(progress, func(text io.Reader) (err error) {
 		if f.Outcome, err = r.Reader.Read(text, take); err != nil {
 			return fmt.Errorf("%s %w", f.Name, err)
 		}

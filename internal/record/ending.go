@@ -18,13 +18,14 @@ func endingOf(ctx context.Context) (event string) {
 
 // saveSpans writes the polls so far without waiting for another. Slurm's
 // SIGKILL follows the end of a script sooner than a driver answers.
-func (r *Recorder) saveSpans(why Mark) {
+func (r *Recorder) saveSpans(t tick) {
 	for _, s := range r.series {
 		if s.span.polls > 0 {
-			s.remarks.add(why.Event, why.Note)
+			s.remarks.add(t.Event, t.Note)
 			s.closeSpan()
 		}
 	}
+	r.releaseRows(t.at, true)
 	r.out.Flush()
 	runtime.Gosched() // to the log's goroutine
 }

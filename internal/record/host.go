@@ -8,6 +8,7 @@ import (
 	"gputrack/internal/csvlog"
 	"gputrack/internal/host"
 	"gputrack/internal/metric"
+	"gputrack/internal/stats"
 )
 
 const (
@@ -96,7 +97,7 @@ func (h *hostSide) collect() {
 type hostSpan struct {
 	rates               [3]rate // of CPU time, and bytes read and written
 	looks               int
-	peak                tally
+	peak                stats.Summary
 	allowed, limitBytes float64
 	latest              time.Time
 	values              metric.Values // of the last row
@@ -129,7 +130,7 @@ func (h *hostSpan) add(r *host.Reading, at time.Time, length time.Duration) {
 	for i, amount := range [...]float64{r.CPUSeconds, r.ReadBytes, r.WrittenBytes} {
 		h.rates[i].add(amount, length)
 	}
-	h.peak.add(r.MemoryBytes)
+	h.peak.Add(r.MemoryBytes)
 	// The last look comes when the command has ended.
 	if h.looks == 0 || !math.IsNaN(r.CoresAllowed) {
 		h.allowed, h.limitBytes = r.CoresAllowed, r.LimitBytes
@@ -148,8 +149,8 @@ func (h *hostSpan) take(end time.Time) metric.Values {
 	}
 	h.values = metric.Values{
 		metric.CPU.Name: h.rates[0].take(), metric.Read.Name: h.rates[1].take() / mebibyte, metric.Write.Name: h.rates[2].take() / mebibyte,
-		metric.CPUAllowed.Name: h.allowed, metric.HostMemory.Name: h.peak.summary().Max / mebibyte, metric.HostMemoryLimit.Name: h.limitBytes / mebibyte,
+		metric.CPUAllowed.Name: h.allowed, metric.HostMemory.Name: h.peak.Max() / mebibyte, metric.HostMemoryLimit.Name: h.limitBytes / mebibyte,
 	}
-	h.looks, h.peak = 0, tally{}
+	h.looks, h.peak = 0, stats.Summary{}
 	return h.values
 }

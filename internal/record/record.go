@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"gputrack/internal/csvlog"
@@ -65,8 +64,6 @@ const (
 
 // The event tokens besides those in csvlog.
 const (
-	eventGap          = "gap"
-	eventGPUBack      = "gpu_back"
 	eventUnavailable  = "unavailable"
 	eventEnergyReset  = "energy_reset"
 	eventOverrun      = "buffer_overrun"
@@ -99,6 +96,7 @@ type Recorder struct {
 
 	unreadable   []unreadable            // not yet told to the user
 	newestShared map[[2]string]time.Time // the latest sample written, by MIG board and metric
+	order        rowOrder
 	dropped      dropCount
 	ending       string // a token for the last rows
 	poll         poll   // scratch, as are rows and line
@@ -140,10 +138,10 @@ func (r *Recorder) Streams() []logfile.Stream {
 		netLog:     {Suffix: csvlog.NetSuffix},
 	}
 	if r.Buffers {
-		streams[samplesLog].Header = strings.Join(csvlog.SampleColumns, ",") + "\n"
+		streams[samplesLog].Header = csvlog.SampleHeader
 	}
 	if r.network != nil {
-		streams[netLog].Header = strings.Join(csvlog.NetColumns, ",") + "\n"
+		streams[netLog].Header = csvlog.NetHeader
 	}
 	return streams
 }
@@ -188,7 +186,7 @@ func (r *Recorder) pollAll(t tick, patience time.Duration) error {
 		clear(r.newestShared)
 	}
 	if t.Event == csvlog.EventOrphaned {
-		r.saveSpans(t.Mark)
+		r.saveSpans(t)
 	}
 	if t.last {
 		r.host.begin(t) // ahead of the GPUs, since no later row could take its answer
@@ -197,6 +195,9 @@ func (r *Recorder) pollAll(t tick, patience time.Duration) error {
 	r.workers.expect(t.last)
 	r.workers.wait(patience)
 	r.workers.expect(false)
+	if t.stepped != 0 {
+		r.endSpansBeforeStep(t)
+	}
 	r.processes.nextTick(t.row)
 	r.takeArrivals()
 	if !t.last {
@@ -213,12 +214,14 @@ func (r *Recorder) pollAll(t tick, patience time.Duration) error {
 	}
 	r.workers.wait(min(patience, promptPatience))
 	if r.workers.awaited > 0 {
+		r.releaseRows(t.at, t.Event != "")
 		r.out.Flush() // its error lasts, and is returned below
 		r.workers.wait(patience - promptPatience)
 	}
 	for _, s := range r.series {
 		s.end(t)
 	}
+	r.releaseRows(t.at, true)
 	for _, message := range r.takeMessages() {
 		r.Warn(message)
 	}

@@ -80,7 +80,7 @@ func (g *rig) run(t rapid.TB) (rows []row, totals Totals) {
 	for _, cells := range lines[1:] {
 		rows = append(rows, row{})
 		for i, column := range lines[0] {
-			rows[len(rows)-1][column] = cells[i]
+			rows[len(rows)-1][column] = strings.TrimSuffix(cells[i], ".0")
 		}
 	}
 	return rows, totals
@@ -255,7 +255,24 @@ func TestEnergyGoesOnAcrossAReset(t *testing.T) {
 	}
 	rows, totals := g.run(t)
 	wantOutline(t, rows, "0-0/1 start", "10-10/10", "20-10/10 energy_reset", "30-10/10 stop")
-	if got, want := totals.Devices[0].EnergyJ, 1100.0+10*100+1200; got != want {
+	if got, want := totals.Devices[0].Usage.Joules(), 1100.0+10*100+1200; got != want {
 		t.Errorf("%v J, want %v", got, want)
+	}
+}
+
+func TestEnergyDoubtsACounter(t *testing.T) {
+	for name, c := range map[string]struct {
+		read            func(poll int, r *gpu.Reading)
+		module, refused float64
+	}{
+		"stands still":    {func(_ int, r *gpu.Reading) { r.EnergyJ = 5000 }, math.NaN(), 36e6},
+		"covers a module": {func(poll int, r *gpu.Reading) { r.ModuleEnergyJ = 5000 + 500*float64(poll) }, 5, 0},
+	} {
+		g := newRig(12*time.Second, 36*time.Second)
+		g.read = func(poll int, _ time.Time, r *gpu.Reading) { c.read(poll, r) }
+		_, totals := g.run(t)
+		if u := totals.Devices[0].Usage; fmt.Sprint(u.WattHours(), u.ModuleWattHours(), float64(u.Refused())) != fmt.Sprint(1, c.module, c.refused) {
+			t.Errorf("a counter that %s gives %v Wh, %v for the module, and is refused for %v µs", name, u.WattHours(), u.ModuleWattHours(), u.Refused())
+		}
 	}
 }

@@ -24,8 +24,6 @@ func (r *remarks) add(event, note string) {
 	}
 }
 
-func (r *remarks) empty() bool { return len(r.events)+len(r.notes) == 0 }
-
 // dropCount counts the rows that found their queue full.
 type dropCount struct{ total, unnoted int }
 
@@ -48,7 +46,7 @@ func (s *series) closeSpan() {
 	s.span.fill(rows)
 	rows.CapacityMiB, rows.UsableMiB, rows.PowerLimitW = s.capacityMiB, s.usableMiB, s.limitW
 	rows.HostValues = s.host.take(s.span.end)
-	if s.meter.add(rows) {
+	if s.account(rows) {
 		s.remarks.add(eventEnergyReset, "the energy counter was reset")
 	}
 	s.write(rows)
@@ -88,8 +86,9 @@ func (s *series) write(rows *csvlog.SpanRows) {
 	rows.Host, rows.Job, rows.Rank, rows.Label = r.Host, r.Job, r.Rank, r.Label
 	rows.GPUIndex, rows.GPUUUID, rows.GPUName, rows.MIGUUID = s.info.Index, s.info.UUID, s.info.Name, s.info.MIGUUID
 	rows.Events, rows.Note = events, strings.Join(notes, "; ")
-	r.line = r.writer.AppendSpan(r.line[:0], rows)
-	r.out.Append(mainLog, r.line)
+	from := len(r.order.text)
+	r.order.text = r.writer.AppendSpan(r.order.text, rows)
+	r.order.spans = append(r.order.spans, heldSpan{rows.End, from, len(r.order.text)})
 	s.remarks = remarks{}
 }
 

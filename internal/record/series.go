@@ -7,6 +7,8 @@ import (
 
 	"gputrack/internal/csvlog"
 	"gputrack/internal/gpu"
+	"gputrack/internal/stats"
+	"gputrack/internal/usage"
 )
 
 const (
@@ -44,17 +46,21 @@ type series struct {
 	introduced                     bool    // the present file has its start row
 	missing                        []gpu.Missing
 	lastXid                        uint64
-	meter                          meter
-	peakMiB, peakDeviceMiB         float64 // over the whole run; -1 until known
 	warnedOverrun                  bool
+
+	// Over the whole run.
+	tracked, memory stats.Summary
+	usage           usage.Usage
+	meter           usage.Meter
+	counterJ        float64 // the latest reading
 }
 
 func newSeries(r *Recorder, device gpu.Device, standby bool) *series {
 	metrics := len(r.Metrics.Recorded)
 	s := &series{
 		r: r, info: device.Info(), standby: standby, rowDue: true,
-		reading: gpu.Reading{Metrics: make([]float64, metrics)}, span: span{metrics: make([]tally, metrics)},
-		capacityMiB: math.NaN(), limitW: math.NaN(), peakMiB: -1, peakDeviceMiB: -1, meter: meter{counterJ: math.NaN()},
+		reading: gpu.Reading{Metrics: make([]float64, metrics)}, span: span{metrics: make([]stats.Summary, metrics)},
+		capacityMiB: math.NaN(), limitW: math.NaN(),
 	}
 	s.worker = r.workers.add(func() {
 		s.reading.Reset()
@@ -109,6 +115,10 @@ func (s *series) collect() {
 		s.stepped += t.stepped
 		return
 	}
+	// The call was still under way when the latest rows were polled.
+	if t.at.Before(r.order.released) && s.stepped == 0 {
+		t.at = r.order.released
+	}
 	p := &r.poll
 	r.processes.classify(p, &s.reading, t)
 	switch {
@@ -128,7 +138,7 @@ func (s *series) add(p *poll, t *tick) {
 	switch {
 	case s.lost:
 		s.lost = false
-		s.remarks.add(eventGPUBack, "the GPU answers again")
+		s.remarks.add(csvlog.EventGPUBack, "the GPU answers again")
 		s.r.Warn(fmt.Sprintf("%v answers again", s.info))
 	case !s.unbroken:
 	case t.stepped != 0:
@@ -136,7 +146,7 @@ func (s *series) add(p *poll, t *tick) {
 		s.remarks.add(csvlog.EventClockStep, fmt.Sprintf("the clock stepped by %v", t.stepped.Round(time.Millisecond)))
 	case pause > s.r.gapLimit:
 		s.breakOff()
-		s.remarks.add(eventGap, fmt.Sprintf("no poll for %v: the tracker was stopped or the driver did not answer", pause.Round(time.Millisecond)))
+		s.remarks.add(csvlog.EventGap, fmt.Sprintf("no poll for %v: the tracker was stopped or the driver did not answer", pause.Round(time.Millisecond)))
 	case s.span.polls > 0 && p.kind != s.span.kind:
 		s.closeSpan()
 	}
@@ -163,12 +173,6 @@ func (s *series) keepLatest(p *poll) {
 	if s.request.Energy {
 		s.limitW = p.PowerLimitW
 	}
-	if p.kind.inUse && p.trackedMiB > s.peakMiB {
-		s.peakMiB = p.trackedMiB
-	}
-	if p.MemoryMiB > s.peakDeviceMiB {
-		s.peakDeviceMiB = p.MemoryMiB
-	}
 }
 
 // end deals with a device that gave the tick no answer.
@@ -185,7 +189,7 @@ func (s *series) end(t tick) {
 		s.remarks.add(t.Event, t.Note)
 		s.remarks.add("", "the GPU did not answer the last poll")
 	}
-	if (s.lost || s.stopped) && !s.remarks.empty() {
+	if (s.lost || s.stopped) && len(s.remarks.events) > 0 {
 		s.writeEventRow(&t)
 	}
 }

@@ -6,39 +6,27 @@ import (
 
 	"gputrack/internal/csvlog"
 	"gputrack/internal/gpu"
+	"gputrack/internal/metric"
 	"gputrack/internal/proc"
+	"gputrack/internal/stats"
 )
 
-// tally sums up a quantity's known values, by Welford's method.
-type tally struct {
-	n                            int
-	last, min, max, mean, spread float64
+// level is a quantity over a span's polls.
+type level struct {
+	stats.Summary
+	last float64
 }
 
-func (t *tally) add(x float64) {
-	t.last = x
-	if math.IsNaN(x) {
-		return
-	}
-	t.n++
-	if t.n == 1 || x < t.min {
-		t.min = x
-	}
-	if t.n == 1 || x > t.max {
-		t.max = x
-	}
-	step := x - t.mean
-	t.mean += step / float64(t.n)
-	t.spread += step * (x - t.mean)
+func (l *level) add(x float64) {
+	l.last = x
+	l.Add(x)
 }
 
-func (t *tally) summary() csvlog.Summary {
-	nan := math.NaN()
-	if t.n == 0 {
-		return csvlog.Summary{Last: nan, Min: nan, Mean: nan, Std: nan, Max: nan}
+func (l *level) cells() csvlog.Summary {
+	if !l.Known() {
+		l.last = math.NaN()
 	}
-	// One value gives 0/0, and its std is indeed unknown.
-	return csvlog.Summary{Last: t.last, Min: t.min, Mean: t.mean, Std: math.Sqrt(t.spread / float64(t.n-1)), Max: t.max}
+	return csvlog.Summary{Last: l.last, Min: l.Min(), Mean: l.Mean(), Std: l.Std(), Max: l.Max()}
 }
 
 // kind is what all polls of a span have in common. That way one count stands
@@ -70,21 +58,22 @@ type span struct {
 	kind       kind
 	polls      int
 
-	tracked, memory, power, util, others tally
-	sampledPower                         tally // from the driver's buffer
-	metrics                              []tally
-	processes                            []processSpan
-	energyJ, moduleJ                     float64 // at the last poll
-	lastThrottle, seenThrottle           csvlog.Throttle
-	throttledPolls                       int
+	tracked, memory, power, util level
+	others                       stats.Summary
+	sampledPower                 stats.Summary // from the driver's buffer
+	metrics                      []stats.Summary
+	processes                    []processSpan
+	energyJ, moduleJ             float64 // at the last poll
+	lastThrottle, seenThrottle   metric.Throttle
+	throttledPolls               int
 }
 
 type processSpan struct {
 	who      *proc.Process
 	polls    int
 	lastPoll int // the span's count when it was last there
-	memory   tally
-	metrics  []tally
+	memory   level
+	metrics  []stats.Summary
 }
 
 // restart empties the span and has it begin at start.
@@ -104,14 +93,14 @@ func (s *span) add(p *poll) {
 		s.tracked.add(p.trackedMiB)
 	}
 	if p.kind.list {
-		s.others.add(float64(p.others))
+		s.others.Add(float64(p.others))
 	}
 	for i, x := range p.Metrics {
-		s.metrics[i].add(x)
+		s.metrics[i].Add(x)
 	}
 	s.lastThrottle = p.Throttle
 	s.seenThrottle |= p.Throttle
-	if p.Throttle&csvlog.ThrottleLimits != 0 {
+	if p.Throttle&metric.ThrottleLimits != 0 {
 		s.throttledPolls++
 	}
 	for _, seen := range p.tracked {
@@ -120,15 +109,15 @@ func (s *span) add(p *poll) {
 		ps.lastPoll = s.polls
 		ps.memory.add(seen.MemoryMiB)
 		if ps.metrics == nil && seen.Metrics != nil {
-			ps.metrics = make([]tally, len(seen.Metrics))
+			ps.metrics = make([]stats.Summary, len(seen.Metrics))
 		}
 		for i, x := range seen.Metrics {
-			ps.metrics[i].add(x)
+			ps.metrics[i].Add(x)
 		}
 	}
 	for _, sample := range p.Samples {
-		if sample.Metric == csvlog.SamplePower && sample.At.After(s.start) {
-			s.sampledPower.add(sample.Value)
+		if sample.Metric == metric.SamplePower && sample.At.After(s.start) {
+			s.sampledPower.Add(sample.Value)
 		}
 	}
 }
@@ -146,13 +135,13 @@ func (s *span) process(who *proc.Process) *processSpan {
 // fill puts the span's measurements into rows.
 func (s *span) fill(rows *csvlog.SpanRows) {
 	rows.End, rows.Length, rows.Polls, rows.Phase = s.end, s.end.Sub(s.start), s.polls, s.kind.phase
-	rows.Tracked, rows.Memory = s.tracked.summary(), s.memory.summary()
-	rows.Power, rows.Util = s.power.summary(), s.util.summary()
-	if s.sampledPower.n > 0 {
-		rows.Power.Min = min(rows.Power.Min, s.sampledPower.min)
-		rows.Power.Max = max(rows.Power.Max, s.sampledPower.max)
+	rows.Tracked, rows.Memory = s.tracked.cells(), s.memory.cells()
+	rows.Power, rows.Util = s.power.cells(), s.util.cells()
+	if s.sampledPower.Known() {
+		rows.Power.Min = min(rows.Power.Min, s.sampledPower.Min())
+		rows.Power.Max = max(rows.Power.Max, s.sampledPower.Max())
 	}
-	rows.OtherProcesses, rows.EnergyJ, rows.ModuleEnergyJ = s.others.summary().Max, s.energyJ, s.moduleJ
+	rows.OtherProcesses, rows.EnergyJ, rows.ModuleEnergyJ = s.others.Max(), s.energyJ, s.moduleJ
 	rows.LastThrottle, rows.SeenThrottle, rows.ThrottledPercent = s.lastThrottle, s.seenThrottle, math.NaN()
 	if s.kind.throttle {
 		rows.ThrottledPercent = 100 * float64(s.throttledPolls) / float64(s.polls)
@@ -160,8 +149,8 @@ func (s *span) fill(rows *csvlog.SpanRows) {
 	rows.Metrics, rows.Processes = means(rows.Metrics[:0], s.metrics), rows.Processes[:0]
 	for i := range s.processes {
 		p := &s.processes[i]
-		memory := p.memory.summary()
-		if p.memory.n < p.polls {
+		memory := p.memory.cells()
+		if int(p.memory.Count()) < p.polls {
 			memory.Mean, memory.Std = math.NaN(), math.NaN()
 		}
 		rows.Processes = append(rows.Processes, csvlog.ProcessRow{
@@ -171,9 +160,9 @@ func (s *span) fill(rows *csvlog.SpanRows) {
 	}
 }
 
-func means(dst []float64, summaries []tally) []float64 {
+func means(dst []float64, summaries []stats.Summary) []float64 {
 	for i := range summaries {
-		dst = append(dst, summaries[i].summary().Mean)
+		dst = append(dst, summaries[i].Mean())
 	}
 	return dst
 }

@@ -23,7 +23,7 @@ const (
 // State is a GPU during one step.
 type State struct {
 	Memory, Power, Util float64 // memory 0 means that it has no process
-	Throttle            csvlog.Throttle
+	Throttle            metric.Throttle
 	Unrecorded          bool
 	Event               string
 }
@@ -65,7 +65,7 @@ func (l *Log) WritePython(to io.Writer) error {
 			for _, n := range []float64{float64(41000 + gpu), s.Memory, s.Power, s.Util} {
 				row = strconv.AppendInt(append(row, ','), int64(n), 10)
 			}
-			if s.Throttle&csvlog.ThrottleSWPowerCap != 0 {
+			if s.Throttle&metric.ThrottleSWPowerCap != 0 {
 				w.Write(append(row, ",ON,OFF\n"...))
 			} else {
 				w.Write(append(row, ",OFF,OFF\n"...))

@@ -1,9 +1,10 @@
-package csvlog
+package spelling
 
 import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -17,36 +18,47 @@ const (
 	secondsLength   = len("2006-01-02 15:04:05")
 )
 
-// stamp is a time as Record holds it.
-type stamp struct {
-	micros int64
-	offset int32
+// Stamp is a time as a log gives it.
+type Stamp struct {
+	Micros int64 // Unix microseconds; with NoZone, the wall clock read as if it were UTC
+	Offset int32 // of the wall clock, in seconds east of UTC
 }
+
+// String spells the time as Dialect.Stamp reads it back.
+func (s Stamp) String() string {
+	const layout = "2006-01-02 15:04:05.000000"
+	if s.Offset == NoZone {
+		return time.UnixMicro(s.Micros).UTC().Format(layout)
+	}
+	return time.UnixMicro(s.Micros).In(time.FixedZone("", int(s.Offset))).Format(layout + "Z07:00")
+}
+
+// NoZone is the offset of a time that names none.
+const NoZone = math.MinInt32
 
 var errNotTime = errors.New("is not a date and time")
 
-// parseStamp reads a time as tools and spreadsheets write it. Errors complete
-// a sentence that names the cell.
-func (d *dialect) parseStamp(cell []byte) (stamp, error) {
+// Stamp reads a date and time, or a Unix time.
+func (d Dialect) Stamp(cell []byte) (Stamp, error) {
 	cell = bytes.TrimSpace(cell)
-	if seconds, ok := parseSeconds(cell); ok {
+	if seconds, ok := UsualSeconds(cell); ok {
 		if fraction, length := parseFraction(cell[secondsLength:]); secondsLength+length == len(cell) {
-			return stamp{seconds + fraction, NoZone}, nil
+			return Stamp{seconds + fraction, NoZone}, nil
 		}
 	}
 	if m := compactStamp.FindSubmatch(cell); m != nil {
 		return d.parseSpelledTime(fmt.Sprintf("%s %s:%s:%s", m[1], m[2], m[3], m[4]))
 	}
 	if len(cell) > 0 && !bytes.ContainsAny(cell, ":/") && isDigit(cell[0]) && bytes.Count(cell, []byte{'-'}) == 0 {
-		micros, err := d.parseUnixTime(cell)
-		return stamp{micros, 0}, err
+		micros, err := d.UnixTime(cell)
+		return Stamp{micros, 0}, err
 	}
 	return d.parseSpelledTime(string(cell))
 }
 
-// parseSeconds reads the usual start of a stamp, 2006-01-02 15:04:05, with
+// UsualSeconds reads the usual start of a stamp, 2006-01-02 15:04:05, with
 // dashes or slashes and a space or a T.
-func parseSeconds(s []byte) (micros int64, ok bool) {
+func UsualSeconds(s []byte) (micros int64, ok bool) {
 	if len(s) < secondsLength || s[4] != s[7] || s[4] != '-' && s[4] != '/' ||
 		s[10] != ' ' && s[10] != 'T' || s[13] != ':' || s[16] != ':' {
 		return 0, false
@@ -87,21 +99,21 @@ func parseFraction(s []byte) (micros int64, length int) {
 
 // The Unix times that count as such, from 1973 to 2200. Smaller numbers are
 // elapsed seconds or a spreadsheet's day numbers.
-const minUnixSeconds, maxUnixSeconds = 1e8, 7.258e9
+const MinUnixSeconds, MaxUnixSeconds = 1e8, 7.258e9
 
-// parseUnixTime takes seconds, or milli-, micro- or nanoseconds by their size.
-func (d *dialect) parseUnixTime(cell []byte) (int64, error) {
+// UnixTime takes seconds, or milli-, micro- or nanoseconds by their size.
+func (d Dialect) UnixTime(cell []byte) (int64, error) {
 	cell = bytes.TrimSpace(cell)
 	whole, fraction, _ := bytes.Cut(cell, []byte{'.'})
 	if n, err := strconv.ParseInt(string(whole), 10, 64); err == nil && len(fraction) == 0 && float64(n) > metric.Ceiling("s") {
 		cell = whole[:len(whole)-3]
 	}
-	value, err := d.parseNumber(cell, &column{unit: "s"})
+	value, err := d.Number(cell, "s")
 	if err != nil || value != value {
 		return 0, errNotTime
 	}
 	for _, perSecond := range []float64{1, 1e3, 1e6} {
-		if seconds := value / perSecond; seconds >= minUnixSeconds && seconds < maxUnixSeconds {
+		if seconds := value / perSecond; seconds >= MinUnixSeconds && seconds < MaxUnixSeconds {
 			return int64(value*(microsPerSecond/perSecond) + 0.5), nil
 		}
 	}
@@ -116,21 +128,21 @@ var (
 )
 
 // parseSpelledTime reads the rarer spellings.
-func (d *dialect) parseSpelledTime(cell string) (stamp, error) {
+func (d Dialect) parseSpelledTime(cell string) (Stamp, error) {
 	m := clockPattern.FindStringSubmatch(cell)
 	if minutesPattern.MatchString(cell) {
-		return stamp{}, ambiguousf("has lost its date, as happens when a spreadsheet saves a log; use the original, or format the column as yyyy-mm-dd hh:mm:ss.000 before saving")
+		return Stamp{}, ambiguousf("has lost its date, as happens when a spreadsheet saves a log; use the original, or format the column as yyyy-mm-dd hh:mm:ss.000 before saving")
 	}
 	if m == nil {
-		return stamp{}, errNotTime
+		return Stamp{}, errNotTime
 	}
 	if m[1] == "" {
-		return stamp{}, errors.New("has no date")
+		return Stamp{}, errors.New("has no date")
 	}
 	// date(1) puts the year last. A zone's abbreviation can mean several, so it is passed over.
 	year, month, day, err := d.parseDate(strings.Join(strings.Fields(m[1]+m[8]), " "))
 	if err != nil {
-		return stamp{}, err
+		return Stamp{}, err
 	}
 	hour := atoi(m[2])
 	if m[6] != "" {
@@ -140,23 +152,23 @@ func (d *dialect) parseSpelledTime(cell string) (stamp, error) {
 	}
 	micros, ok := civilMicros(year, month, day, hour, atoi(m[3]), atoi(m[4]))
 	if !ok {
-		return stamp{}, errNotTime
+		return Stamp{}, errNotTime
 	}
 	fraction, _ := parseFraction([]byte("." + m[5]))
-	s := stamp{micros + fraction, NoZone}
+	s := Stamp{micros + fraction, NoZone}
 	if zone := m[7]; zone != "" {
-		s.offset = 0
+		s.Offset = 0
 		if digits := strings.ReplaceAll(zone[1:], ":", "") + "00"; zone[0] == '+' || zone[0] == '-' {
-			if s.offset = int32(atoi(digits[:2])*3600 + atoi(digits[2:4])*60); zone[0] == '-' {
-				s.offset = -s.offset
+			if s.Offset = int32(atoi(digits[:2])*3600 + atoi(digits[2:4])*60); zone[0] == '-' {
+				s.Offset = -s.Offset
 			}
 		}
-		s.micros -= int64(s.offset) * microsPerSecond
+		s.Micros -= int64(s.Offset) * microsPerSecond
 	}
 	return s, nil
 }
 
-func (d *dialect) parseDate(text string) (year, month, day int, err error) {
+func (d Dialect) parseDate(text string) (year, month, day int, err error) {
 	m := numericDate.FindStringSubmatch(text)
 	if m == nil {
 		for _, layout := range []string{"20060102", "2 Jan 2006", "2-Jan-2006", "2-Jan-06", "2 January 2006", "Jan 2, 2006", "Jan 2 2006", "January 2, 2006", "Mon Jan 2 2006", "Mon 2 Jan 2006", "Mon, 2 Jan 2006"} {
@@ -170,7 +182,7 @@ func (d *dialect) parseDate(text string) (year, month, day int, err error) {
 	if len(m[1]) == 4 {
 		return first, second, last, nil
 	}
-	order := d.dateOrder
+	order := d.DateOrder
 	if order == AnyOrder || m[2] == "." {
 		order = dateOrderOf(m)
 	}
@@ -203,11 +215,12 @@ func atoi(digits string) int {
 	return n
 }
 
-// zoneOffset derives the zone from a wall clock and the same instant in Unix
+// ZoneOffset derives the zone from a wall clock and the same instant in Unix
 // time. A spreadsheet may have cut either to the minute, and zones differ by quarter hours.
-func zoneOffset(wall, unix int64) (offset int32, ok bool) {
+func ZoneOffset(wall, unix int64) (offset int32, ok bool) {
 	const quarterHour, limit = 900 * microsPerSecond, 15 * 4
 	quarters := (wall - unix + quarterHour/2 + limit*quarterHour) / quarterHour
 	offset = int32(quarters-limit) * 900
-	return offset, quarters > 0 && quarters < 2*limit && within(wall, unix+int64(offset)*microsPerSecond, 61*microsPerSecond)
+	off := wall - unix - int64(offset)*microsPerSecond
+	return offset, quarters > 0 && quarters < 2*limit && max(off, -off) < 61*microsPerSecond
 }

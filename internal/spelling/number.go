@@ -1,32 +1,26 @@
-package csvlog
+package spelling
 
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"gputrack/internal/metric"
 )
 
-// ambiguityError is a cell that can be read in two ways. Skipping its row
-// would bias the result, so it ends the reading.
-type ambiguityError struct{ error }
-
-func ambiguousf(format string, args ...any) error { return ambiguityError{fmt.Errorf(format, args...)} }
-
-// isMissing recognises the ways in which tools spell a value that they lack.
-func isMissing(cell []byte) bool {
+// IsMissing recognises the ways in which tools spell a value that they lack.
+func IsMissing(cell []byte) bool {
 	if len(cell) == 0 || cell[0] == '[' && cell[len(cell)-1] == ']' {
 		return true
 	}
 	if isDigit(cell[0]) {
 		return false
 	}
-	for _, word := range []string{"-", "N/A", "NA", "#N/A", "None", "null", "Not Supported", "Unknown Error", "ERR!"} {
+	for _, word := range []string{"-", "N/A", "NA", "#N/A", "None", "null", "Not Supported", "Unknown Error", "ERR!", "GPU is lost", "GPU requires reset"} {
 		if bytes.EqualFold(cell, []byte(word)) {
 			return true
 		}
@@ -36,9 +30,9 @@ func isMissing(cell []byte) bool {
 
 func isDigit(b byte) bool { return b-'0' <= 9 }
 
-// cutNumber splits a trimmed cell into the digits and marks of its number,
+// CutNumber splits a trimmed cell into the digits and marks of its number,
 // its exponent, and the unit after them.
-func cutNumber(cell []byte) (mantissa, exponent, unit []byte) {
+func CutNumber(cell []byte) (mantissa, exponent, unit []byte) {
 	end := 0
 	for i := 0; i < len(cell); {
 		r, size := utf8.DecodeRune(cell[i:])
@@ -79,30 +73,50 @@ func decimalMarkOf(mantissa []byte) (mark byte, ambiguous bool) {
 
 func otherMark(mark byte) byte { return '.' + ',' - mark }
 
+// ErrOverflow is a number above the ceiling of its unit.
+var ErrOverflow = errors.New("is too large to be a reading")
+
 var errNotNumber = errors.New("is not a number")
 
-// parseNumber reads a measurement as tools and spreadsheets write it. A value
-// that is missing gives NaN. Errors complete a sentence that names the cell.
-func (d *dialect) parseNumber(cell []byte, c *column) (float64, error) {
-	if cell = bytes.TrimSpace(cell); isMissing(cell) {
+// IsUnit reports whether a header or a cell may spell unit so. NVIDIA's tools write MB for MiB.
+func IsUnit(spelled, unit string) bool {
+	spelled = strings.TrimPrefix(strings.ReplaceAll(spelled, " ", ""), "°")
+	return spelled == strings.TrimPrefix(unit, "°") || unit == "W" && spelled == "w" ||
+		unit == "MiB" && (strings.EqualFold(spelled, "MiB") || spelled == "MB")
+}
+
+// Whole reads a PID or an index. A spreadsheet or pandas may have written 7 as 7.0.
+func (d Dialect) Whole(cell []byte) (int, error) {
+	n, err := d.Number(cell, "")
+	if IsAmbiguous(err) { // it has no fraction, so the mark groups thousands
+		d.Decimal = otherMark(cell[bytes.LastIndexAny(cell, ".,")])
+		n, err = d.Number(cell, "")
+	}
+	if err != nil || n != math.Trunc(n) || n > math.MaxUint32 {
+		return 0, errors.New("is not a whole number")
+	}
+	return int(n), nil
+}
+
+// Number reads a measurement, which may be followed by its unit. One that is missing gives NaN.
+func (d Dialect) Number(cell []byte, unit string) (float64, error) {
+	if cell = bytes.TrimSpace(cell); IsMissing(cell) {
 		return math.NaN(), nil
 	}
 	negative := cell[0] == '-'
 	if negative || cell[0] == '+' {
 		cell = cell[1:]
 	}
-	mantissa, exponent, unit := cutNumber(cell)
-	if len(mantissa) == 0 || len(unit) > 0 && !c.takesUnit(string(unit)) {
+	mantissa, exponent, spelled := CutNumber(cell)
+	if len(mantissa) == 0 || len(spelled) > 0 && !IsUnit(string(spelled), unit) {
 		return 0, errNotNumber
 	}
 	mark, ambiguous := decimalMarkOf(mantissa)
 	if ambiguous {
 		found := mantissa[len(mantissa)-4]
-		switch mark = d.decimal; {
-		case len(exponent) > 0, mark == 0 && found == '.' && d.pointIsUsual:
+		switch mark = d.Decimal; {
+		case len(exponent) > 0, mark == 0 && found == '.' && d.PointIsUsual:
 			mark = found
-		case c.role == roleLabel: // a PID has no fraction
-			mark = otherMark(found)
 		case mark == 0:
 			return 0, ambiguousf("could have a decimal mark or a thousands separator; say which mark is decimal with --decimal point or --decimal comma")
 		}
@@ -114,8 +128,8 @@ func (d *dialect) parseNumber(cell []byte, c *column) (float64, error) {
 	}
 	value, err := strconv.ParseFloat(string(append(plain, exponent...)), 64)
 	switch {
-	case value > metric.Ceiling(c.unit):
-		return 0, errors.New("is too large to be a reading")
+	case value > metric.Ceiling(unit):
+		return 0, ErrOverflow
 	case err != nil:
 		return 0, errNotNumber
 	case negative && value > 0:

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"time"
 )
 
 // blockBuffer has room past its end, so that a masked index can load a whole
@@ -29,13 +30,20 @@ const (
 	tops  = ones * 0x80
 )
 
+const (
+	microsPerSecond = 1_000_000
+	secondsLength   = len(time.DateTime)
+)
+
 var unknown = math.NaN()
 
-// sweep takes steps from s on while their cells are spelled as usual, and
+func isDigit(b byte) bool { return b-'0' <= 9 }
+
+// scanUsual takes steps from s on while their cells are spelled as usual, and
 // returns the first that it could not take, or nil, and where that cell starts.
 // Most of the reader's time is spent here. It calls nothing, which lets the
 // compiler keep its state in registers.
-func (p *parser) sweep(text *blockBuffer, s *step, i int, r *Record) (*step, int) {
+func (p *parser) scanUsual(text *blockBuffer, s *step, i int, r *Record) (*step, int) {
 	for ; s != nil; s = s.next {
 		j := i
 		if s.kind == stepNumber {
@@ -47,6 +55,9 @@ func (p *parser) sweep(text *blockBuffer, s *step, i int, r *Record) (*step, int
 			} else if digit := byte(word) - '0'; byte(word>>8) == s.end && digit <= 9 {
 				r.Values[:cap(r.Values)][s.field], i = float64(digit), i+2
 				continue
+			} else if uint32(word)>>8 == p.pointZero|uint32(s.end)<<16 && digit <= 9 {
+				r.Values[:cap(r.Values)][s.field], i = float64(digit), i+4
+				continue
 			}
 			word ^= zeros
 			digits := countDigits(word)
@@ -55,7 +66,9 @@ func (p *parser) sweep(text *blockBuffer, s *step, i int, r *Record) (*step, int
 			}
 			j += digits
 			c, value := text.at(j), float64(valueOfDigits(word, digits))
-			if c != s.end {
+			if c != s.end && uint32(text.word(j))&0xffffff == p.pointZero|uint32(s.end)<<16 {
+				j += len(".0")
+			} else if c != s.end {
 				for ; isDigit(c); c = text.at(j) {
 					value, j = value*10+float64(c-'0'), j+1
 				}
@@ -126,7 +139,7 @@ func (p *parser) sweep(text *blockBuffer, s *step, i int, r *Record) (*step, int
 			if length < 0 {
 				return s, i
 			}
-			p.at.stamp.micros = p.minute.micros + int64(tens*10+units)*microsPerSecond + fraction
+			p.at.stamp.Micros = p.minute.micros + int64(tens*10+units)*microsPerSecond + fraction
 			j += secondsLength + length
 
 		case stepUnixTime:
