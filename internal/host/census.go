@@ -2,7 +2,6 @@ package host
 
 import (
 	"math"
-	"os"
 	"slices"
 
 	"github.com/prometheus/procfs"
@@ -27,9 +26,8 @@ type process struct {
 	isTracker bool
 	counters  counters
 	hiddenIO  bool // it is another user's, or a zombie
-	// In bytes. Files that it has mapped are cache, and do not count.
-	private, shared float64
-	inherited       float64 // what it had in common with its parent when first seen
+	// In pages: all that it has, and the most that it can still have in common with its parent.
+	anonymous, inherited float64
 }
 
 // census turns looks at the processes into what they used in between.
@@ -47,9 +45,9 @@ func (c *census) earlier(m proc.Member) *process {
 }
 
 func (c *census) measure(m proc.Member, isTracker bool) *process {
-	p, before := &process{Member: m, isTracker: isTracker, inherited: math.NaN()}, c.earlier(m)
+	p, before := &process{Member: m, isTracker: isTracker, inherited: math.Inf(1)}, c.earlier(m)
 	if before != nil {
-		p.counters, p.private, p.shared, p.inherited = before.counters, before.private, before.shared, before.inherited
+		p.counters, p.inherited = before.counters, before.inherited
 	}
 	p.counters[cpuTicks] = float64(m.Stat.UTime+m.Stat.STime) + float64(m.Stat.CUTime+m.Stat.CSTime)
 	// A cgroup sees only local disks, and a cluster's data is elsewhere. The
@@ -57,14 +55,6 @@ func (c *census) measure(m proc.Member, isTracker bool) *process {
 	io, err := m.IO()
 	if p.hiddenIO = err != nil; err == nil {
 		p.counters[bytesRead], p.counters[bytesWritten] = float64(max(io.RChar, io.ReadBytes)), float64(max(io.WChar, io.WriteBytes))
-	}
-	if before == nil || before.Stat.RSS != m.Stat.RSS { // status is the slowest to parse
-		if status, err := m.NewStatus(); err == nil {
-			p.private, p.shared = float64(status.RssAnon), float64(status.RssShmem)
-			if status.VmRSS > 0 && status.RssAnon+status.RssFile == 0 { // before Linux 4.5
-				p.private = math.NaN()
-			}
-		}
 	}
 	return p
 }
@@ -134,30 +124,6 @@ func (c *census) countedOfReaped(now map[int]*process) (sum counters) {
 // workersOf leaves out the trackers, and processes that have ended.
 func workersOf(all []*process) []*process {
 	return slices.DeleteFunc(slices.Clone(all), func(p *process) bool { return p.isTracker || p.Ended() })
-}
-
-// forkedWithoutExec is PF_FORKNOEXEC among a process's flags.
-const forkedWithoutExec = 0x40
-
-// residentBytes estimates what only smaps could tell. Shared memory is taken to
-// be the same in all who map it. A forked worker, as of a data loader, shares
-// its parent's pages but for one with each page fault that it has had.
-func (c *census) residentBytes(workers []*process) float64 {
-	if len(workers) == 0 {
-		return math.NaN()
-	}
-	var private, shared float64
-	for _, p := range workers {
-		private, shared = private+p.private, max(shared, p.shared)
-		if parent := c.processes[p.Stat.PPID]; parent != nil && !parent.isTracker && p.Stat.Flags&forkedWithoutExec != 0 {
-			if math.IsNaN(p.inherited) {
-				p.inherited = p.private
-			}
-			p.inherited = min(p.inherited, p.private, parent.private)
-			private -= max(p.inherited-float64(p.Stat.MinFlt)*float64(os.Getpagesize()), 0)
-		}
-	}
-	return private + shared
 }
 
 // allowedCores counts the CPUs that any of the workers may run on.

@@ -106,8 +106,6 @@ func (m *Monitor) readMemory(r *Reading, workers []*process) {
 		}
 		if r.MemoryBytes = m.census.residentBytes(workers); bound < r.MemoryBytes {
 			r.MemoryBytes = bound
-		} else if math.IsNaN(r.MemoryBytes) && len(workers) > 0 {
-			r.Unavailable = "host memory (this kernel does not tell it from cache)"
 		}
 	}
 

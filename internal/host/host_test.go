@@ -21,10 +21,10 @@ type fakeNode struct {
 }
 
 type fakeProcess struct {
-	pid, parent          int
-	ticks, childrenTicks int
-	read, anonMiB        int
-	old, hiddenIO        bool
+	pid, parent              int
+	ticks, childrenTicks     int
+	read, anonMiB, sharedMiB int
+	old, hiddenIO            bool
 }
 
 func newFakeNode(t *testing.T, cgroups string) *fakeNode {
@@ -64,7 +64,8 @@ func (n *fakeNode) add(p fakeProcess) {
 	}
 	n.write(dir+"/stat", fmt.Sprintf("%d (%s) S %d%s %d 0 %d 0 0 0 1 0 %d 0 %d%s\n",
 		p.pid, name, p.parent, strings.Repeat(" 0", 9), p.ticks, p.childrenTicks, start, p.anonMiB, strings.Repeat(" 0", 28)),
-		dir+"/status", fmt.Sprintf("RssAnon:\t%d kB\nRssFile:\t999999 kB\n", 1024*p.anonMiB), dir+"/cgroup", n.cgroups,
+		dir+"/statm", fmt.Sprintf("0 %d 99999 0 0 0 0\n", 99999+p.anonMiB*mib/os.Getpagesize()),
+		dir+"/status", fmt.Sprintf("RssShmem:\t%d kB\n", 1024*p.sharedMiB), dir+"/cgroup", n.cgroups,
 		dir+"/io", fmt.Sprintf("rchar: %d\nwchar: 0\nsyscr: 0\nsyscw: 0\nread_bytes: 0\nwrite_bytes: 0\ncancelled_write_bytes: 0\n", p.read))
 	if p.hiddenIO {
 		n.remove(dir + "/io")
@@ -153,10 +154,11 @@ func TestJobWhoseCgroupCountsNothing(t *testing.T) {
 	n.add(fakeProcess{pid: 60, parent: 1, anonMiB: 100})
 	m := n.monitor(0)
 	m.Read()
-	n.add(fakeProcess{pid: 60, parent: 1, anonMiB: 300, ticks: 250})
+	n.add(fakeProcess{pid: 60, parent: 1, anonMiB: 300, sharedMiB: 50, ticks: 250})
+	n.add(fakeProcess{pid: 61, parent: 60, anonMiB: 20, sharedMiB: 50})
 	r := m.Read()
 	n.want("CPU", r.CPUSeconds, 2.5)
-	n.want("memory", r.MemoryBytes, 300*mib)
+	n.want("memory", r.MemoryBytes, 370*mib)
 	n.want("limit", r.LimitBytes, 65536*mib)
 }
 

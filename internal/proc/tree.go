@@ -154,6 +154,7 @@ func (t *Tree) search() []ID {
 		}
 	}
 	var found []ID
+	joined := map[int]bool{} // in this search; their children need no look at their ancestors
 	outsiders, self, now := make(map[int]bool, len(t.outsiders)), t.table.self.PID, Now()
 	for _, p := range all {
 		if start, member := known[p.PID]; member {
@@ -163,7 +164,8 @@ func (t *Tree) search() []ID {
 			outsiders[p.PID] = true
 		} else if m, err := t.table.member(p.PID); err != nil || p.PID == self {
 			continue
-		} else if t.descends(m, outsiders) {
+		} else if joined[m.Stat.PPID] || t.descends(m, outsiders) {
+			joined[m.PID] = true
 			found = append(found, m.ID())
 			t.mu.Lock()
 			t.members[m.PID] = m.Stat.Starttime
