@@ -180,7 +180,7 @@ func (c *consumer) takeOther(d *device, a *account, m *timeline.Moment) (err err
 // takeEvents takes those of any log, whether it speaks or not.
 func (c *consumer) takeEvents(d *device, a *account, m *timeline.Moment) error {
 	e, at := m.Events, m.Whole.To
-	if d.marked = d.marked || e.Mark && m.Role == timeline.Speaks && m.To == at; e.Ending.How != "" || e.OutOfMemory {
+	if d.marked = d.marked || e.Mark && m.Role == timeline.Speaks && m.To == at; e.Ending.How != "" || e.OutOfMemory || e.Orphaned {
 		a.open.noteEnding(e, m.Host, at)
 	}
 	if len(e.Faults) == 0 || !selected(c.Phases, m.Phase) || !a.holds(at, m.Offset) {

@@ -16,6 +16,7 @@ type History struct {
 	Gaps       stats.Intervals
 	Pauses     []Pause // those of at least ListedPause
 	Paused     int64   // in all of them, listed or not
+	LastPause  Pause   // however short
 	Throttling Throttling
 	Faults     []Fault
 	Processes  []*Process // in the order of their start; of many, those that held most
@@ -80,7 +81,26 @@ func (h *History) endPause() {
 	if h.Paused += b.pause.Length(); b.pause.Length() >= ListedPause {
 		h.Pauses = append(h.Pauses, b.pause)
 	}
+	if b.pause.Length() > 0 {
+		h.LastPause = b.pause
+	}
 	b.pause, b.pauseUtil = Pause{}, 0
+}
+
+// Extent is the time from the GPU's first row to its last, which a log without times does not have.
+func (g *GPU) Extent() (extent stats.Interval, ok bool) {
+	if len(g.Covered) == 0 {
+		return extent, false
+	}
+	return g.Covered[0].Hull(g.Covered[len(g.Covered)-1]), true
+}
+
+// Room is the most memory that can be had: what the driver reserves cannot.
+func (g *GPU) Room() float64 {
+	if g.Usable > 0 && !(g.Usable > g.Capacity) {
+		return g.Usable
+	}
+	return g.Capacity
 }
 
 // Throttling is how often a power or thermal limit lowered the clocks of a GPU that had work.

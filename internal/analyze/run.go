@@ -26,8 +26,7 @@ type Run struct {
 	Nodes        []*Node
 	Host         HostFigures
 
-	Ending      observe.Ending // the worst of its trackers'
-	OutOfMemory int64          // when the kernel first killed one of its processes for that; else 0
+	Outcome
 
 	groups             []*Group
 	logs, logsOfPhases int
@@ -44,8 +43,8 @@ type openRun struct {
 	run   *Run // nil until a moment counts for it
 	gpus  map[*device]*GPU
 	nodes map[nodeKey]*Node
-	stops map[string]int64 // when the last tracker on each host stopped
-	facts Run              // its ending and logs, which may be known before that
+	ends  ends
+	facts Run // its logs, which may be known before that
 }
 
 type nodeKey struct {
@@ -155,32 +154,6 @@ func (r *openRun) join(c *consumer, d *device, m *timeline.Moment, l *observe.La
 	return r.gpus[d], r.nodes[key]
 }
 
-// gravity orders endings. One that is unknown is graver than success, since that node may have been killed.
-func gravity(e observe.Ending) int {
-	return 2*slices.Index([]string{observe.Stopped, observe.Exited, "", observe.Signalled}, e.How) + 3*min(e.Status, 1)
-}
-
-func graver(a, b observe.Ending) observe.Ending {
-	if cmp.Or(cmp.Compare(gravity(b), gravity(a)), cmp.Compare(b.Status, a.Status), cmp.Compare(b.Signal, a.Signal)) > 0 {
-		return b
-	}
-	return a
-}
-
-func (r *openRun) noteEnding(e *observe.Events, host string, at int64) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	if e.Ending.How != "" {
-		if r.stops == nil {
-			r.stops, r.facts.Ending = map[string]int64{}, e.Ending
-		}
-		r.stops[host], r.facts.Ending = max(r.stops[host], at), graver(r.facts.Ending, e.Ending)
-	}
-	if e.OutOfMemory {
-		r.facts.OutOfMemory = min(at, cmp.Or(r.facts.OutOfMemory, at))
-	}
-}
-
 func (r *openRun) noteLog(log *openLog) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -191,7 +164,7 @@ func (r *openRun) noteLog(log *openLog) {
 
 func (r *openRun) close() {
 	run := r.run
-	run.Ending, run.OutOfMemory, run.logs, run.logsOfPhases = r.facts.Ending, r.facts.OutOfMemory, r.facts.logs, r.facts.logsOfPhases
+	run.logs, run.logsOfPhases = r.facts.logs, r.facts.logsOfPhases
 	r.nameGPUs(run.GPUs)
 	run.Period, run.Figures = observe.Never, noFigures
 	for _, g := range run.GPUs {
@@ -204,12 +177,9 @@ func (r *openRun) close() {
 		run.merge(&g.Figures)
 		run.Usage.Add(&g.Usage, 1)
 	}
-	// A node without a last row may have been killed.
-	for _, gpus := range byHost(run.GPUs) {
+	hosts := byHost(run.GPUs)
+	for _, gpus := range hosts {
 		run.NodeHours += float64(wallTime(gpus)) / float64(stats.Hour)
-		if at, stopped := r.stops[gpus[0].Host]; !stopped || slices.ContainsFunc(gpus, func(g *GPU) bool { return g.building.period.Last.Micros > at+stats.Minute }) {
-			run.Ending = graver(run.Ending, observe.Ending{})
-		}
 	}
 	agree(&run.Figures, run.GPUs, (*GPU).limits)
 	run.Wall, run.Boards = wallTime(run.GPUs), countBoards(run.GPUs, func(*GPU) bool { return true })
@@ -221,6 +191,7 @@ func (r *openRun) close() {
 	for _, n := range run.Nodes {
 		run.Host.merge(&n.HostFigures)
 	}
+	r.settleOutcome(hosts)
 	run.groups = r.groupsOf(run)
 	if r.Judge != nil {
 		r.Judge(run)

@@ -53,6 +53,7 @@ type Events struct {
 	Start, Simulated, Mark bool
 	Resumed, ClockStep     bool // it is the first poll after a gap; after the clock was set
 	OutOfMemory            bool // the kernel killed a process of the job
+	Orphaned               bool // the script that started the tracker ended
 	Faults                 []string
 	Ending                 Ending
 }
@@ -95,7 +96,7 @@ func eventsOf(l *csvlog.Labels) *Events {
 	e := &Events{
 		Start: l.HasEvent(csvlog.EventStart), Simulated: l.HasEvent(csvlog.EventSimulated), Mark: l.HasEvent(csvlog.EventMark),
 		Resumed: l.HasEvent(csvlog.EventGap) || l.HasEvent(csvlog.EventGPUBack), ClockStep: l.HasEvent(csvlog.EventClockStep),
-		OutOfMemory: l.HasEvent(csvlog.EventOOMKill),
+		OutOfMemory: l.HasEvent(csvlog.EventOOMKill), Orphaned: l.HasEvent(csvlog.EventOrphaned),
 	}
 	var status, signal string
 	for _, event := range l.Events {

@@ -1,0 +1,128 @@
+package analyze
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gputrack/internal/stats"
+)
+
+// LastMinutesTime is how far back from its end a run's last minutes reach.
+const LastMinutesTime = 5 * stats.Minute
+
+// LastMinutes is the state of a run just before its work ended or its log broke off.
+type LastMinutes struct {
+	GPUMemory, HostMemory Fill // of the fullest GPU and node
+	GPU                   *GPU
+	Node                  string
+
+	Idle         int64 // for how long before the end no GPU worked, though a process held one
+	FirstGPUs    []*GPU
+	GPULead      int64 // by how much they stopped working before the next
+	FirstProcess *Process
+	FirstOn      *GPU
+	ProcessLead  int64 // by how much it left before the next
+}
+
+// Fill is a peak of memory and its limit, in MiB.
+type Fill struct{ Peak, Limit float64 }
+
+func (f Fill) fullerThan(other Fill) bool {
+	return cmp.Or(cmp.Compare(f.Peak/f.Limit, other.Peak/other.Limit), cmp.Compare(f.Peak, other.Peak)) > 0
+}
+
+// peakBefore is a quantity's highest value in the last minutes before a time.
+func peakBefore(end int64, bins *stats.Bins, quantity int) float64 {
+	var all stats.Summary
+	for bin := bins.Len() - 1; bin >= 0 && bins.Covered(bin).To > end-LastMinutesTime; bin-- {
+		if bins.Covered(bin).From <= end {
+			all.Merge(bins.Cell(bin, quantity))
+		}
+	}
+	return all.Max()
+}
+
+// HeldUntil is when the last process left the GPU or, in a log without any, the GPU's last row.
+func (g *GPU) HeldUntil() int64 {
+	if len(g.Processes) == 0 {
+		extent, _ := g.Extent()
+		return extent.To
+	}
+	return slices.MaxFunc(g.Processes, func(a, b *Process) int { return cmp.Compare(a.To, b.To) }).To
+}
+
+// workedUntil is the end of the GPU's last work.
+func (g *GPU) workedUntil() int64 {
+	held := g.HeldUntil()
+	if p := g.LastPause; p.To >= held {
+		return min(p.From, held)
+	}
+	return held
+}
+
+func lastMinutesOf(run *Run) *LastMinutes {
+	last := &LastMinutes{GPUMemory: Fill{unknown, unknown}, HostMemory: Fill{unknown, unknown}}
+	used := slices.DeleteFunc(slices.Clone(run.GPUs), func(g *GPU) bool { return len(g.Processes) == 0 })
+	end, worked := run.Last.Micros, int64(math.MinInt64)
+	for i, g := range used {
+		held := g.HeldUntil()
+		if worked = max(worked, g.workedUntil()); i == 0 || held > end {
+			end = held
+		}
+		if fill := (Fill{peakBefore(held, g.Bins, MemoryBins), g.Room()}); fill.fullerThan(last.GPUMemory) {
+			last.GPUMemory, last.GPU = fill, g
+		}
+	}
+	for _, n := range run.Nodes {
+		// A script may go on after its work on the GPUs, or after the kernel has killed that.
+		for _, at := range []int64{end, run.Last.Micros, run.OutOfMemory} {
+			if fill := (Fill{peakBefore(at, n.Bins, HostMemory), n.HostFigures[HostMemoryLimit].Max()}); fill.fullerThan(last.HostMemory) {
+				last.HostMemory, last.Node = fill, n.Name
+			}
+		}
+	}
+	if len(used) > 0 {
+		last.Idle = end - worked
+		last.findFirstGPUs(used)
+		last.findFirstProcess(used, worked)
+	}
+	return last
+}
+
+// together is how far apart two things may stop without one being first: a few polls, and the clocks of two nodes.
+const together = 3 * stats.Second
+
+func (l *LastMinutes) findFirstGPUs(used []*GPU) {
+	slices.SortStableFunc(used, func(a, b *GPU) int { return cmp.Compare(a.workedUntil(), b.workedUntil()) })
+	first := used[0].workedUntil()
+	// Utilisation is known by the row, so work that stops at once can seem to stop a row apart.
+	next := slices.IndexFunc(used, func(g *GPU) bool { return g.workedUntil() > first+stats.Minute+together })
+	if next > 0 {
+		l.FirstGPUs, l.GPULead = used[:next], used[next].workedUntil()-first
+	}
+}
+
+// findFirstProcess looks at those that were there in the last minutes of work, but for short-lived helpers.
+func (l *LastMinutes) findFirstProcess(used []*GPU, worked int64) {
+	type stay struct {
+		*Process
+		on *GPU
+	}
+	var stays []stay
+	var longest int64
+	for _, g := range used {
+		for _, p := range g.Processes {
+			if p.To > worked-LastMinutesTime {
+				stays, longest = append(stays, stay{p, g}), max(longest, p.Length())
+			}
+		}
+	}
+	stays = slices.DeleteFunc(stays, func(s stay) bool { return s.Length() < min(longest/4, LastMinutesTime) })
+	slices.SortStableFunc(stays, func(a, b stay) int { return cmp.Compare(a.To, b.To) })
+	// One process may be on several GPUs.
+	next := slices.IndexFunc(stays, func(s stay) bool { return s.PID != stays[0].PID || s.on.Host != stays[0].on.Host })
+	if next > 0 && stays[next].To-stays[0].To > together {
+		l.FirstProcess, l.FirstOn, l.ProcessLead = stays[0].Process, stays[0].on, stays[next].To-stays[0].To
+	}
+}
