@@ -130,7 +130,7 @@ func TestPoolKeepsExtremesAndLeavesOddOnesOutOfTheMiddle(t *testing.T) {
 	}
 	f.Series[5].Points[1].Max = 900
 	all, middle := f.pool(5)
-	if a, m := all[2], middle[2]; a.min != 0 || a.mean() != 360 || a.max != 900 || m.min != 300 || m.max != 400 {
+	if a, m := all[2], middle[2]; a.Min() != 0 || math.Abs(a.Mean()-360) > 1e-9 || a.Max() != 900 || m.Min() != 300 || m.Max() != 400 {
 		t.Errorf("all are %+v and the middle is %+v", a, m)
 	}
 	points := f.Pooled("").Points

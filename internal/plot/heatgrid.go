@@ -8,32 +8,33 @@ import (
 	"sync"
 
 	"gonum.org/v1/plot/palette/moreland"
+
+	"gputrack/internal/stats"
 )
 
 // A heatGrid is all series at the resolution of the heat map.
 type heatGrid struct {
-	fleet []summary // for each column: of all series
+	fleet []stats.Summary // for each column: of all series
 	rows  []heatRow
 }
 
 type heatRow struct {
-	all   summary // of its series over the whole window
-	shown []Point // of the one that its cells show
+	all   stats.Summary // of its series over the whole window
+	shown []Point       // of the one that its cells show
 }
 
 // newHeatGrid puts perRow series in a row.
 func (f *Figure) newHeatGrid(columns, perRow int) heatGrid {
-	g := heatGrid{fleet: make([]summary, columns)}
-	cells := make([]summary, columns)
+	g := heatGrid{fleet: make([]stats.Summary, columns)}
+	cells := make([]stats.Summary, columns)
 	for group := range slices.Chunk(f.Series, perRow) {
 		row := heatRow{shown: group[0].Points}
 		for _, s := range group {
 			f.spread(s.Points, cells)
 			for column, c := range cells {
-				if !c.empty() {
-					mean := c.mean()
-					g.fleet[column].add(c.min, mean, c.max, 1)
-					row.all.add(c.min, mean, c.max, c.weight)
+				if c.Known() {
+					g.fleet[column].Merge(asOne(c))
+					row.all.Merge(c)
 				}
 			}
 		}
@@ -57,14 +58,14 @@ func (f *Figure) newHeatGrid(columns, perRow int) heatGrid {
 
 // distance ranks how unlike the fleet a series is. To be missing is as unusual
 // as to be idle.
-func (g heatGrid) distance(cells []summary) (squares float64) {
+func (g heatGrid) distance(cells []stats.Summary) (squares float64) {
 	for column, usual := range g.fleet {
-		if usual.empty() {
+		if !usual.Known() {
 			continue
 		}
-		d := usual.mean()
-		if !cells[column].empty() {
-			d -= cells[column].mean()
+		d := usual.Mean()
+		if cells[column].Known() {
+			d -= cells[column].Mean()
 		}
 		squares += d * d
 	}
@@ -73,12 +74,12 @@ func (g heatGrid) distance(cells []summary) (squares float64) {
 
 func (s timeSheet) heatImage(g heatGrid) *image.Paletted {
 	img := image.NewPaletted(image.Rect(0, 0, len(g.fleet), len(g.rows)), heatPalette())
-	cells := make([]summary, len(g.fleet))
+	cells := make([]stats.Summary, len(g.fleet))
 	for y, row := range g.rows {
 		s.spread(row.shown, cells)
 		for x, c := range cells {
-			if !c.empty() {
-				img.SetColorIndex(x, y, shade(s.values.fraction(c.mean())))
+			if c.Known() {
+				img.SetColorIndex(x, y, shade(s.values.fraction(c.Mean())))
 			}
 		}
 	}

@@ -147,10 +147,10 @@ func (c *heatMap) paintSide(p canvas, rows []heatRow) {
 	x := func(v float64) float64 { return c.side.left + c.values.fraction(v)*c.side.width() }
 	var ranges, means []box
 	for i, row := range rows {
-		if row := row.all; !row.empty() {
+		if row := row.all; row.Known() {
 			top, bottom, pen := c.y(i*c.perRow), c.y((i+1)*c.perRow), c.boldLine().pen
-			ranges = append(ranges, box{x(row.min), top, x(row.max), bottom})
-			means = append(means, box{x(row.mean()) - pen/2, top, x(row.mean()) + pen/2, bottom})
+			ranges = append(ranges, box{x(row.Min()), top, x(row.Max()), bottom})
+			means = append(means, box{x(row.Mean()) - pen/2, top, x(row.Mean()) + pen/2, bottom})
 		}
 	}
 	p.fill(faintInk, vertical(c.side.left, c.side.top, c.side.bottom), horizontal(c.side.left, c.side.right, c.side.bottom+hairline/2))

@@ -55,10 +55,10 @@ func TestMergedRowsKeepOddGPUsAndSpikes(t *testing.T) {
 	}
 	grid := f.newHeatGrid(9, perRow)
 	fleet := grid.fleet[4]
-	if mean := 400 - 300.0/16383; fleet.min != 0 || fleet.max != 900 || math.Abs(fleet.mean()-mean) > 1e-9 {
-		t.Errorf("the fleet has %g, %g, %g; want 0, %g, 900", fleet.min, fleet.mean(), fleet.max, mean)
+	if mean := 400 - 300.0/16383; fleet.Min() != 0 || fleet.Max() != 900 || math.Abs(fleet.Mean()-mean) > 1e-9 {
+		t.Errorf("the fleet has %g, %g, %g; want 0, %g, 900", fleet.Min(), fleet.Mean(), fleet.Max(), mean)
 	}
-	if early, row := grid.fleet[0].max, grid.rows[5000/perRow].all.max; early != 500 || row != 900 {
+	if early, row := grid.fleet[0].Max(), grid.rows[5000/perRow].all.Max(); early != 500 || row != 900 {
 		t.Errorf("the peak is %g before the spike and %g in its row, want 500 and 900", early, row)
 	}
 }

@@ -3,10 +3,12 @@ package plot
 import (
 	"math"
 	"slices"
+
+	"gputrack/internal/stats"
 )
 
 // spread shares the points out over columns that divide the window equally.
-func (f *Figure) spread(points []Point, columns []summary) {
+func (f *Figure) spread(points []Point, columns []stats.Summary) {
 	clear(columns)
 	a := timeAxis{start: f.Start, end: f.End, width: float64(len(columns))}
 	for i, p := range points {
@@ -18,31 +20,34 @@ func (f *Figure) spread(points []Point, columns []summary) {
 		first := min(int(left), len(columns)-1)
 		for c := first; c == first || float64(c) < right; c++ {
 			const instant = 1e-9 // the weight of a lone reading
-			columns[c].add(p.Min, p.Mean, p.Max, max(min(right, float64(c+1))-max(left, float64(c)), instant))
+			columns[c].Merge(p.weighing(max(min(right, float64(c+1))-max(left, float64(c)), instant)))
 		}
 	}
 }
+
+// asOne lets a series weigh as much as any other, however much of a column it covers.
+func asOne(s stats.Summary) stats.Summary { return s.Part(1 / s.Count()) }
 
 const oddPercent = 10
 
 // pool sums up all series in each column, where each weighs the same. It also
 // gives the range of their means, less oddPercent of them at either end.
-func (f *Figure) pool(columns int) (all, middle []summary) {
-	all, middle = make([]summary, columns), make([]summary, columns)
-	cells, means := make([]summary, columns), make([][]float64, columns)
+func (f *Figure) pool(columns int) (all, middle []stats.Summary) {
+	all, middle = make([]stats.Summary, columns), make([]stats.Summary, columns)
+	cells, means := make([]stats.Summary, columns), make([][]float64, columns)
 	for _, s := range f.Series {
 		f.spread(s.Points, cells)
 		for i, c := range cells {
-			if !c.empty() {
-				all[i].add(c.min, c.mean(), c.max, 1)
-				means[i] = append(means[i], c.mean())
+			if c.Known() {
+				all[i].Merge(asOne(c))
+				means[i] = append(means[i], c.Mean())
 			}
 		}
 	}
 	for i, m := range means {
 		if slices.Sort(m); m != nil {
 			left := len(m) * oddPercent / 100
-			middle[i].add(m[left], m[len(m)/2], m[len(m)-1-left], 1)
+			middle[i] = stats.Of(1, m[left], m[len(m)/2], 0, m[len(m)-1-left])
 		}
 	}
 	return all, middle
@@ -59,21 +64,21 @@ func (f *Figure) Pooled(label string) Series {
 	all, _ := f.pool(columns)
 	at := func(column int) int64 { return int64(float64(f.End-f.Start) * float64(column) / columns) }
 	for i, c := range all {
-		if !c.empty() {
-			s.Points = append(s.Points, Point{at(i), at(i + 1), c.min, c.mean(), c.max, i > 0 && all[i-1].empty()})
+		if c.Known() {
+			s.Points = append(s.Points, Point{at(i), at(i + 1), c.Min(), c.Mean(), c.Max(), i > 0 && !all[i-1].Known()})
 		}
 	}
 	return s
 }
 
 // columnTrace has a knot in the middle of each column with data.
-func columnTrace(columns []summary, width float64) (t trace) {
+func columnTrace(columns []stats.Summary, width float64) (t trace) {
 	step := width / float64(len(columns))
 	for c, s := range columns {
-		if s.empty() {
+		if !s.Known() {
 			continue
 		}
-		if c == 0 || columns[c-1].empty() {
+		if c == 0 || !columns[c-1].Known() {
 			t = append(t, nil)
 		}
 		t[len(t)-1] = append(t[len(t)-1], knot{(float64(c) + 0.5) * step, s})

@@ -10,6 +10,8 @@ import (
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"gputrack/internal/stats"
 )
 
 // Scaling is speed-up, efficiency and energy to solution against the number of GPUs.
@@ -129,7 +131,7 @@ func (f *Scaling) plot(s *sheet, c curve, area box) placedPlot {
 	}
 	var means, sound, doubtful plotter.XYs
 	for _, size := range sizes {
-		var repeats summary
+		var repeats stats.Summary
 		for _, r := range f.Runs {
 			if v := c.of(r); float64(r.GPUs) == size && drawable(v) {
 				if values = append(values, v); r.Doubtful {
@@ -137,12 +139,12 @@ func (f *Scaling) plot(s *sheet, c curve, area box) placedPlot {
 					continue
 				}
 				sound = append(sound, plotter.XY{X: size, Y: v})
-				repeats.add(v, v, v, 1)
+				repeats.Add(v)
 			}
 		}
-		if !repeats.empty() {
-			means = append(means, plotter.XY{X: size, Y: repeats.mean()})
-			p.Add(&plotter.Line{LineStyle: draw.LineStyle{Color: envelopeInk, Width: vg.Length(0.7 * s.em)}, XYs: plotter.XYs{{X: size, Y: repeats.min}, {X: size, Y: repeats.max}}})
+		if repeats.Known() {
+			means = append(means, plotter.XY{X: size, Y: repeats.Mean()})
+			p.Add(&plotter.Line{LineStyle: draw.LineStyle{Color: envelopeInk, Width: vg.Length(0.7 * s.em)}, XYs: plotter.XYs{{X: size, Y: repeats.Min()}, {X: size, Y: repeats.Max()}}})
 		}
 	}
 	p.Add(&plotter.Line{XYs: means, LineStyle: draw.LineStyle{Color: lineInk, Width: vg.Length(s.boldLine().pen)}},

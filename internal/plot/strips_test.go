@@ -84,7 +84,7 @@ func TestTraceMergesNarrowPointsAndLevelsWideOnes(t *testing.T) {
 	var text []string
 	for _, run := range got {
 		for _, k := range run {
-			text = append(text, fmt.Sprintf("%.1f: %g %g %g", k.x, k.min, k.mean(), k.max))
+			text = append(text, fmt.Sprintf("%.1f: %g %g %g", k.x, k.Min(), k.Mean(), k.Max()))
 		}
 		text = append(text, "end")
 	}

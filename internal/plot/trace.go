@@ -1,27 +1,18 @@
 package plot
 
-import "image/color"
+import (
+	"image/color"
+
+	"gputrack/internal/stats"
+)
 
 // traceColumn is the width within which points are merged: finer than the
 // pen, so nothing visible is lost and jagged data stays cheap in every format.
 const traceColumn = 0.72
 
-// A summary is the extremes and the weighted mean of some points.
-type summary struct{ min, max, sum, weight float64 }
-
-func (s *summary) add(low, mean, high, weight float64) {
-	if s.empty() {
-		s.min, s.max = low, high
-	}
-	s.min, s.max = min(s.min, low), max(s.max, high)
-	s.sum += mean * weight
-	s.weight += weight
+func (p Point) weighing(weight float64) stats.Summary {
+	return stats.Of(weight, p.Min, p.Mean, 0, p.Max)
 }
-
-func (s summary) empty() bool { return s.weight == 0 }
-
-// mean is held within the extremes, which rounding could leave.
-func (s summary) mean() float64 { return min(max(s.sum/s.weight, s.min), s.max) }
 
 // reach is the time that a point stands for: its own, and half the way to each
 // neighbour that no gap parts from it.
@@ -42,7 +33,7 @@ type trace [][]knot
 
 type knot struct {
 	x float64
-	summary
+	stats.Summary
 }
 
 func (f *Figure) newTrace(points []Point, a timeAxis) (t trace) {
@@ -62,16 +53,15 @@ func (f *Figure) newTrace(points []Point, a timeAxis) (t trace) {
 
 		if !wide && int(middle/traceColumn) == column {
 			k := &run[len(run)-1]
-			k.add(p.Min, p.Mean, p.Max, weight)
-			k.x += (middle - k.x) * weight / k.weight
+			k.Merge(p.weighing(weight))
+			k.x += (middle - k.x) * weight / k.Count()
 			lastX, gap = k.x, false
 			continue
 		}
 		if gap && len(run) > 0 {
 			t, run = append(t, run), nil
 		}
-		var s summary
-		s.add(p.Min, p.Mean, p.Max, weight)
+		s := p.weighing(weight)
 		if wide {
 			run, column = append(run, knot{left, s}, knot{right, s}), -1
 		} else {
@@ -85,12 +75,12 @@ func (f *Figure) newTrace(points []Point, a timeAxis) (t trace) {
 	return t
 }
 
-func (t trace) ribs(area box, v valueScale, edges func(summary) (low, high float64)) [][]rib {
+func (t trace) ribs(area box, v valueScale, edges func(stats.Summary) (low, high float64)) [][]rib {
 	runs := make([][]rib, len(t))
 	for i, run := range t {
 		runs[i] = make([]rib, len(run))
 		for j, k := range run {
-			low, high := edges(k.summary)
+			low, high := edges(k.Summary)
 			runs[i][j] = rib{area.left + k.x, v.y(area, high), v.y(area, low)}
 		}
 	}
@@ -98,7 +88,7 @@ func (t trace) ribs(area box, v valueScale, edges func(summary) (low, high float
 }
 
 func (t trace) means(area box, v valueScale) [][]rib {
-	return t.ribs(area, v, func(s summary) (float64, float64) { return s.mean(), s.mean() })
+	return t.ribs(area, v, func(s stats.Summary) (float64, float64) { return s.Mean(), s.Mean() })
 }
 
 func (s *sheet) boldLine() ribbon { return ribbon{pen: 0.125 * s.em, ink: lineInk} }
@@ -106,7 +96,7 @@ func (s *sheet) greyLine() ribbon { return ribbon{pen: 0.5, ink: othersInk} }
 
 func (t trace) envelope(area box, v valueScale, ink color.RGBA) ribbon {
 	// The pen keeps a spike as wide at its tip as at its foot.
-	return ribbon{t.ribs(area, v, func(s summary) (float64, float64) { return s.min, s.max }), 0.7, ink}
+	return ribbon{t.ribs(area, v, func(s stats.Summary) (float64, float64) { return s.Min(), s.Max() }), 0.7, ink}
 }
 
 // paintTrace draws the mean over its envelope.
