@@ -17,7 +17,7 @@ import (
 	"gputrack/internal/ranges"
 	"gputrack/internal/report"
 	"gputrack/internal/spelling"
-	"gputrack/internal/stats"
+	"gputrack/internal/window"
 )
 
 // job is the command line once it has been checked, before any log is opened.
@@ -55,7 +55,7 @@ func newJob(f *flags, arguments []string) (*job, error) {
 	if len(j.paths) == 0 {
 		return nil, cli.Usagef("name a log, as in: reader nvml_20230531-214237.csv")
 	}
-	window, err := stats.ParseWindow(f.start, f.end)
+	bounds, err := window.Parse(f.start, f.end)
 	if err != nil {
 		return nil, cli.Usagef("%w", err)
 	}
@@ -63,7 +63,7 @@ func newJob(f *flags, arguments []string) (*job, error) {
 	gpus, err := ranges.Expand(trimmed(f.gpus))
 	c.note("--gpu", err)
 	j.request = analyze.Request{
-		Window: window, GPUs: gpus, Hosts: trimmed(f.hosts), Labels: f.labels, Jobs: trimmed(f.jobs), Phases: f.phases, Strict: f.strict,
+		Window: bounds, GPUs: gpus, Hosts: trimmed(f.hosts), Labels: f.labels, Jobs: trimmed(f.jobs), Phases: f.phases, Strict: f.strict,
 		By: oneOf(&c, "--by", f.by, map[string]analyze.Grouping{
 			"gpu": analyze.ByGPU, "process": analyze.ByProcess, "host": analyze.ByHost, "job": analyze.ByJob, "phase": analyze.ByPhase,
 			"run": analyze.ByRun, "label": analyze.ByLabel, "month": analyze.ByMonth}),

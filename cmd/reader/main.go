@@ -19,6 +19,9 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	command := newCommand(&f)
 	err := command.Parse(args, stdout)
 	if err == nil {
+		err = checkQuotes(args, &f, command.Flags.Args())
+	}
+	if err == nil {
 		err = read(&f, command.Flags.Args(), stdin, stdout, stderr)
 	}
 	return command.Exit(err, stderr)

@@ -7,6 +7,7 @@ import (
 	"gputrack/internal/observe"
 	"gputrack/internal/stats"
 	"gputrack/internal/timeline"
+	"gputrack/internal/window"
 )
 
 // accountKey says which of a log's moments are added up together.
@@ -30,7 +31,7 @@ type account struct {
 	accountKey
 	log    *openLog
 	open   *openRun
-	window *stats.Window  // nil if it is open
+	window *window.Window // nil if it is open
 	days   stats.Interval // of its month, if rows are by month
 
 	// These are set by the first moment that is selected.

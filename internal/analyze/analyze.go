@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 
 	"gputrack/internal/observe"
-	"gputrack/internal/stats"
 	"gputrack/internal/timeline"
+	"gputrack/internal/window"
 )
 
 // analysis is the answering of one request.
@@ -22,7 +22,7 @@ type analysis struct {
 
 	// These are of one reading of the logs.
 	plan      *timeline.Plan
-	window    stats.Window
+	window    window.Window
 	runs      *runList
 	consumers []*consumer
 	series    *Series
@@ -107,7 +107,7 @@ func (a *analysis) binLimit(devices int) int {
 }
 
 func (a *analysis) result() (r *Result, err error) {
-	r = &Result{By: a.By, Metrics: a.Reading.Metrics, Runs: a.runs.complete, Series: a.series}
+	r = &Result{By: a.By, Metrics: a.Reading.Metrics, Runs: a.runs.complete, Empty: slices.SortedFunc(slices.Values(a.runs.empty), compareNames), Series: a.series}
 	var devices []*device
 	covered, tracked := observe.Never, false
 	for _, c := range a.consumers {

@@ -19,9 +19,9 @@ import (
 	"gputrack/internal/input"
 	"gputrack/internal/metric"
 	"gputrack/internal/observe"
-	"gputrack/internal/stats"
 	"gputrack/internal/synth"
 	"gputrack/internal/usage"
+	"gputrack/internal/window"
 )
 
 var march = time.Date(2026, 3, 2, 10, 0, 0, 0, time.UTC)
@@ -222,7 +222,7 @@ func TestMIGInstancesShareTheirBoardsEnergy(t *testing.T) {
 
 func TestOnlyWholeSpansAreInTheWindow(t *testing.T) {
 	request := requestFor(t, spanHeader+spans("", "7", "", 0, 60, 120, 180, 240))
-	request.Window, _ = stats.ParseWindow("2026-03-02 10:00:30", "2026-03-02 10:02")
+	request.Window, _ = window.Parse("2026-03-02 10:00:30", "2026-03-02 10:02")
 	r := mustRun(t, request)
 	if u := r.Total; r.Start.String() != "2026-03-02 10:01:00" || r.End.String() != "2026-03-02 10:03:00" || r.GPUs[0].Polls != 120 || u.WattHours()*3600 != 12000 || u.CounterShare() != 1 {
 		t.Errorf("%v to %v, %v polls, %v Wh", r.Start, r.End, r.GPUs[0].Polls, u.WattHours())

@@ -16,10 +16,11 @@ import (
 type Group struct {
 	Name string
 	Figures
-	GPUs  []*GPU  // over all runs
-	Runs  []*Run  // that have a part in it
-	Hours float64 // the longest that any one of its GPUs was recorded
-	Count int     // of a phase, how often it began
+	GPUs []*GPU // over all runs
+	Runs []*Run // that have a part in it
+	// The longest that any one of its GPUs was recorded: over all runs, and in each run, summed.
+	Seconds, RunSeconds float64
+	Count               int // of a phase, how often it began
 
 	// Of a process only.
 	PID           int
@@ -113,7 +114,7 @@ func (a *analysis) groupsOf(run *Run) []*Group {
 			part.members, parts = []member{{g.Overall, part.time, part.limits()}}, parts+1
 			// A job's GPUs go through a phase together.
 			pooled := list.add(part)
-			pooled.Count = max(pooled.Count, part.Count)
+			pooled.Count, pooled.RunSeconds = max(pooled.Count, part.Count), max(pooled.RunSeconds, float64(part.time)/float64(stats.Second))
 		}
 	}
 	a.groups.Add(int64(len(list.all) - parts))
@@ -134,7 +135,7 @@ func (r *Result) poolGroups() {
 			}
 			pooled := list.add(part)
 			if pooled.Runs = append(pooled.Runs, run); pooled != part {
-				pooled.Count += part.Count
+				pooled.Count, pooled.RunSeconds = pooled.Count+part.Count, pooled.RunSeconds+part.RunSeconds
 			}
 		}
 		run.groups = nil
@@ -175,8 +176,10 @@ func (g *Group) close(places map[*GPU]int) {
 		raise(&members[last].power, m.power)
 	}
 	agree(&g.Figures, members, func(m member) limits { return m.limits })
-	g.Hours, g.members = unknown, nil
+	g.Seconds, g.members = unknown, nil
 	if longest := slices.MaxFunc(members, func(a, b member) int { return cmp.Compare(a.time, b.time) }); longest.time > 0 {
-		g.Hours = float64(longest.time) / float64(stats.Hour)
+		g.Seconds = float64(longest.time) / float64(stats.Second)
+	} else {
+		g.RunSeconds = unknown
 	}
 }

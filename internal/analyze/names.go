@@ -92,3 +92,14 @@ func nameRuns(runs []*Run) {
 		}
 	}
 }
+
+func emptyRunName(r *Run) string {
+	detail := r.Log
+	if r.Job != "" {
+		detail = "job " + r.Job
+	}
+	if r.Label == "" {
+		return detail
+	}
+	return r.Label + " (" + detail + ")"
+}

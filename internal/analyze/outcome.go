@@ -6,6 +6,7 @@ import (
 
 	"gputrack/internal/observe"
 	"gputrack/internal/stats"
+	"gputrack/internal/window"
 )
 
 // Outcome is how a run ended.
@@ -87,7 +88,7 @@ func (r *openRun) settleOutcome(hosts [][]*GPU) {
 		return
 	}
 	run.Orphaned = run.Ending.How == "" && r.ends.orphaned != 0 && r.ends.orphaned > run.Last.Micros-killWait
-	mayBeCut := r.Window.End.Anchor != stats.Open || len(r.Phases) > 0
+	mayBeCut := r.Window.End.Anchor != window.Open || len(r.Phases) > 0
 	if run.CutShort = mayBeCut && lastStop != run.Last.Micros; run.Unfinished() && run.TellsEnding() {
 		run.LastMinutes = lastMinutesOf(run)
 	}

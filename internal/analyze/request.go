@@ -8,7 +8,7 @@ import (
 	"gputrack/internal/csvlog"
 	"gputrack/internal/input"
 	"gputrack/internal/observe"
-	"gputrack/internal/stats"
+	"gputrack/internal/window"
 )
 
 // Grouping is what a table has a row for.
@@ -30,7 +30,7 @@ const (
 type Request struct {
 	Files   []*input.File
 	Reading csvlog.Options
-	Window  stats.Window
+	Window  window.Window
 	Scope   observe.Scope
 	By      Grouping
 

@@ -20,8 +20,9 @@ type Result struct {
 	Samplings  []Sampling
 	Metrics    []metric.Metric // what Figures.Metrics and GPU.MetricBins are indexed by
 
-	GPUs   []*GPU // over all runs, sorted by id
-	Runs   []*Run // in order of start
+	GPUs   []*GPU   // over all runs, sorted by id
+	Runs   []*Run   // in order of start
+	Empty  []string // names the runs of which the window or the phases leave nothing
 	Groups []*Group
 	Total  usage.Usage // a board with MIG instances counts once
 	Boards int

@@ -58,6 +58,7 @@ type runList struct {
 	mutex    sync.Mutex
 	open     map[timeline.Run]*openRun // nil for one that is complete
 	complete []*Run
+	empty    []string
 }
 
 func newRunList(a *analysis) *runList {
@@ -100,6 +101,8 @@ func (l *runList) release(r *openRun) {
 	}
 	if last && r.run != nil {
 		l.complete = append(l.complete, r.run)
+	} else if last && r.facts.logs > 0 {
+		l.empty = append(l.empty, emptyRunName(&r.facts))
 	}
 	if l.mutex.Unlock(); last && r.run != nil {
 		r.close()
@@ -157,6 +160,7 @@ func (r *openRun) join(c *consumer, d *device, m *timeline.Moment, l *observe.La
 func (r *openRun) noteLog(log *openLog) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
+	r.facts.Label, r.facts.Job, r.facts.Log = r.key.Label, r.key.Job, min(log.Name(), cmp.Or(r.facts.Log, log.Name()))
 	if r.facts.logs++; log.hasPhases {
 		r.facts.logsOfPhases++
 	}

@@ -11,6 +11,7 @@ import (
 	"gputrack/internal/observe"
 	"gputrack/internal/stats"
 	"gputrack/internal/timeline"
+	"gputrack/internal/window"
 	"gputrack/internal/words"
 )
 
@@ -71,7 +72,7 @@ func (a *analysis) alignZones() {
 	for _, s := range a.sources {
 		if s.Unzoned {
 			a.warnings.add("assumed zone", "%s has no time zone; it is taken to be in %s like the other logs", s.Name, earliest.ZoneName())
-		} else if s.Zoned && s.Rows.First.Offset != earliest.Offset && a.Window.Uses(stats.WallClock) {
+		} else if s.Zoned && s.Rows.First.Offset != earliest.Offset && (a.Window.Uses(window.WallClock) || a.Window.Uses(window.TimeOfDay)) {
 			a.warnings.once("the logs are in different time zones, and the window applies to each one's own clock; add an offset such as +01:00 to mean one instant")
 		}
 	}
@@ -98,17 +99,23 @@ func (a *analysis) resolveWindow() (err error) {
 	if a.window = a.Window; a.Window.IsOpen() {
 		return nil
 	}
+	var onWallClocks []stats.Interval
 	for _, s := range a.sources {
 		if !s.Rows.First.Known() {
 			return fmt.Errorf("%s has no time column, so no window can be applied to it", s.Name)
 		}
-		if s.Rows.First.Offset == observe.NoZone && a.Window.Uses(stats.Absolute) {
-			return fmt.Errorf("%s has no time zone, so give the window on its own clock, without an offset", s.Name)
+		if s.Rows.First.Offset == observe.NoZone && a.Window.Uses(window.Absolute) {
+			return fmt.Errorf("%s has no time zone, so give the window on its own clock, without an offset and not as Unix time", s.Name)
 		}
+		first, last := s.Rows.First, s.Rows.Last
+		onWallClocks = append(onWallClocks, stats.Interval{From: first.Micros + observe.Ahead(first.Offset), To: last.Micros + observe.Ahead(last.Offset)})
+	}
+	if a.window, err = a.Window.OnDay(onWallClocks); err != nil || a.EachRunsWindow {
+		return err
 	}
 	rows := a.rows()
-	if a.window, err = a.Window.Resolve(rows.Interval()); err != nil {
-		return fmt.Errorf("%w in a log from %s to %s", err, rows.First, rows.Last)
+	if a.window, err = a.window.Resolve(rows.Interval(), observe.Ahead(rows.First.Offset)); err != nil {
+		return fmt.Errorf("in a log from %s to %s, %w", rows.First, rows.Last, err)
 	}
 	return nil
 }
@@ -123,13 +130,13 @@ func (a *analysis) rows() observe.Period {
 }
 
 // windowOf is nil if the window is open.
-func (a *analysis) windowOf(r *openRun) *stats.Window {
+func (a *analysis) windowOf(r *openRun) *window.Window {
 	if a.Window.IsOpen() {
 		return nil
 	} else if !a.EachRunsWindow {
 		return &a.window
 	}
-	own, _ := a.Window.Resolve(r.rows) // for a run that is too short, it holds nothing
+	own, _ := a.window.Resolve(r.rows, 0) // for a run that is too short, it holds nothing
 	return &own
 }
 

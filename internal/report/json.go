@@ -152,7 +152,7 @@ func (r *Report) groupRows() []jsonRow {
 	for i := range r.Groups {
 		g := r.Groups[i]
 		row := r.newRow(&g.Figures, g.GPUs)
-		row.Group, row.GPUs, row.Duration = new(text(g.Name)), len(g.GPUs), new(number(g.Hours*3600))
+		row.Group, row.GPUs, row.Duration = new(text(g.Name)), len(g.GPUs), new(number(g.Seconds))
 		switch r.By {
 		case analyze.ByHost:
 			row.Host = text(g.Name)
@@ -162,7 +162,7 @@ func (r *Report) groupRows() []jsonRow {
 			row.Phase, row.Count = text(g.Name), g.Count
 		case analyze.ByProcess:
 			row.PID, row.Process, row.User = &g.PID, text(g.Process), text(g.User)
-			row.HoursRecorded, row.HoursInUse, row.Coverage = number(g.Hours), number(g.Hours), number(g.GPUs[0].Usage.Coverage())
+			row.HoursRecorded, row.HoursInUse, row.Coverage = number(g.Seconds/3600), number(g.Seconds/3600), number(g.GPUs[0].Usage.Coverage())
 		}
 		rows = append(rows, row)
 	}

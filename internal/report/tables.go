@@ -20,8 +20,8 @@ func spreadOf(s stats.Summary) []float64 { return []float64{s.Max(), s.Mean(), s
 type subject struct {
 	tableRow
 	*analyze.Figures
-	hours float64
-	idle  string // stands for the utilisation of a GPU that did nothing
+	group *analyze.Group // nil for a GPU, a process and the total
+	idle  string         // stands for the utilisation of a GPU that did nothing
 }
 
 func (r *Report) subjects(by analyze.Grouping) (heads []string, subjects []subject) {
@@ -38,11 +38,11 @@ func (r *Report) subjects(by analyze.Grouping) (heads []string, subjects []subje
 	default:
 		heads = []string{string(by)}
 		for _, g := range r.Groups {
-			subjects = append(subjects, subject{tableRow: newRow(nil, cmp.Or(g.Name, "(none)")), Figures: &g.Figures, hours: g.Hours})
+			subjects = append(subjects, subject{tableRow: newRow(nil, cmp.Or(g.Name, "(none)")), Figures: &g.Figures, group: g})
 		}
 	}
 	if len(subjects) > 1 {
-		total := subject{tableRow: newRow(nil, append([]string{"total"}, make([]string, len(heads)-1)...)...), Figures: r.pooled(), hours: math.NaN()}
+		total := subject{tableRow: newRow(nil, append([]string{"total"}, make([]string, len(heads)-1)...)...), Figures: r.pooled()}
 		total.Total = true
 		subjects = append(subjects, total)
 	}
@@ -148,7 +148,12 @@ func (r *Report) mainTable(by analyze.Grouping) table {
 	t.addColumns(columnGroup{"util_%", "Util. (%)", []string{"mean"}}, subjects, func(s subject) []float64 { return []float64{s.Util.Mean()} })
 	t.addColumns(columnGroup{"energy", "Energy", []string{"Wh"}}, subjects, func(s subject) []float64 { return []float64{s.Usage.WattHours()} })
 	if by == analyze.ByPhase {
-		t.addColumns(columnGroup{"time", "Time", []string{"s"}}, subjects, func(s subject) []float64 { return []float64{s.hours * 3600} })
+		t.addColumns(columnGroup{"time", "Time", []string{"s"}}, subjects, func(s subject) []float64 {
+			if s.Total {
+				return []float64{math.NaN()}
+			}
+			return []float64{s.group.Seconds}
+		})
 	} else if by != analyze.ByGPU {
 		t.addColumns(columnGroup{"GPU-hours", "GPU-hours", []string{"recorded", "in use"}}, subjects,
 			func(s subject) []float64 { return []float64{s.Usage.Hours(), s.Usage.HoursInUse()} })

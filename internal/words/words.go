@@ -86,7 +86,9 @@ func Duration(micros int64) string {
 		return two(d, time.Minute, time.Minute, "min", "")
 	case d >= time.Minute:
 		return two(d, time.Minute, time.Second, "min", "s")
-	default:
-		return strconv.FormatFloat(d.Round(time.Millisecond).Seconds(), 'f', -1, 64) + " s"
+	case d < time.Millisecond:
+		return strconv.FormatFloat(float64(micros)/1e6, 'f', -1, 64) + " s"
+	default: // d.Seconds() adds two floats, which makes 1.8199999999999998 of 1.82
+		return strconv.FormatFloat(float64(d.Round(time.Millisecond).Milliseconds())/1000, 'f', -1, 64) + " s"
 	}
 }

@@ -11,7 +11,7 @@ func TestSpellings(t *testing.T) {
 		{Number(81559), "81559"}, {Number(12.345), "12.3"}, {Number(0.000278), "0.000278"}, {Number(0), "0"}, {Number(math.NaN()), "n/a"},
 		{Energy(999), "999 Wh"}, {Energy(2450), "2.45 kWh"}, {Energy(math.NaN()), "n/a"},
 		{Percent(1), "100%"}, {Percent(0.996), "99.6%"}, {Percent(0.004), "0.4%"}, {Percent(0.5), "50%"},
-		{Duration(7000), "0.007 s"}, {Duration(90 * second), "1 min 30 s"}, {Duration(1790 * second), "30 min"},
+		{Duration(400), "0.0004 s"}, {Duration(1_820_000), "1.82 s"}, {Duration(7000), "0.007 s"}, {Duration(90 * second), "1 min 30 s"}, {Duration(1790 * second), "30 min"},
 		{Duration(7199 * second), "2 h"}, {Duration(36 * 3600 * second), "36 h"}, {Duration(100 * 3600 * second), "4 d 4 h"},
 		{Count(1, "GPU"), "1 GPU"}, {Count(2, "GPU"), "2 GPUs"},
 		{List([]string{"a", "b", "c", "d", "e", "f"}), "a, b, c, d and 2 more"},

@@ -1,0 +1,90 @@
+// Package window reads the start and end of a report as people type them.
+package window
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"gputrack/internal/duration"
+	"gputrack/internal/stats"
+)
+
+// Window is the time to report on. It includes both its bounds.
+//
+// Parse reads one, OnDay gives its times of day their date, and Resolve fixes
+// the bounds that count from a row. Then Holds answers.
+type Window struct{ Start, End Bound }
+
+// Parse reads the bounds as users type them; an empty one is open. The
+// end takes in the whole of its last unit, so that 09:38 runs through 09:38:59.999999.
+func Parse(start, end string) (w Window, err error) {
+	if w.Start, err = parseBound(start); err != nil {
+		return w, err
+	}
+	if w.End, err = parseBound(end); err != nil {
+		return w, err
+	}
+	if w.End.micros += w.End.unit - 1; w.Start.Anchor == w.End.Anchor && w.Start.Anchor != TimeOfDay {
+		return w, w.check(0)
+	}
+	return w, nil
+}
+
+// ErrReversed is matched by the error for a window that ends before it starts.
+var ErrReversed = errors.New("the window ends before it starts")
+
+func (w Window) check(offset int64) error {
+	if w.Start.Anchor == Open || w.End.Anchor == Open || w.End.at(offset) >= w.Start.at(offset) {
+		return nil
+	}
+	return fmt.Errorf("%w: %s is after %s%s", ErrReversed, w.Start.Text, w.End.Text, w.hint())
+}
+
+// hint is for those who take -e +30m to count from -s.
+func (w Window) hint() string {
+	end, _ := parseBound(w.End.Text)
+	start, _ := parseBound(w.Start.Text)
+	if end.Anchor != FirstRow {
+		return ""
+	}
+	return fmt.Sprintf(", which counts from the first row; for the %s after the start, give -s %s -e %s",
+		duration.Flag(time.Duration(end.micros)*time.Microsecond), quoted(start.Text), quoted(start.later(end.micros)))
+}
+
+// NeedsAllRows reports whether the window cannot be resolved from the logs' first rows.
+func (w Window) NeedsAllRows() bool { return w.Uses(LastRow) || w.Uses(TimeOfDay) }
+
+// IsOpen reports whether the window takes in everything.
+func (w Window) IsOpen() bool { return w.Start.Anchor == Open && w.End.Anchor == Open }
+
+// Uses reports whether a bound has this anchor.
+func (w Window) Uses(a Anchor) bool { return w.Start.Anchor == a || w.End.Anchor == a }
+
+// Resolve fixes the bounds that count from the first or the last row, whose
+// wall clock is offset ahead of their times.
+func (w Window) Resolve(rows stats.Interval, offset int64) (Window, error) {
+	for _, b := range []*Bound{&w.Start, &w.End} {
+		switch b.Anchor {
+		case FirstRow:
+			b.Anchor, b.micros = resolved, rows.From+b.micros
+		case LastRow:
+			b.Anchor, b.micros = resolved, rows.To+b.micros
+		}
+	}
+	return w, w.check(offset)
+}
+
+// Holds reports whether all of an interval lies in a resolved window, for a
+// log whose wall clock is offset ahead of its times. A span that ends just as the
+// window's last unit does lies in it, so that adjacent windows add up.
+func (w *Window) Holds(i stats.Interval, offset int64) bool {
+	return (w.Start.Anchor == Open || i.From >= w.Start.at(offset)) && (w.End.Anchor == Open || max(i.From, i.To-1) <= w.End.at(offset))
+}
+
+func (b *Bound) at(offset int64) int64 {
+	if b.Anchor == WallClock {
+		return b.micros - offset
+	}
+	return b.micros
+}
