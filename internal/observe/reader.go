@@ -123,7 +123,10 @@ func (r *Reader) place(o *Observation, rows []csvlog.Record) {
 		return
 	}
 	o.From -= int64(orElse(first.Value(csvlog.Span), 0)*float64(stats.Second) + 0.5)
-	// Spans adjoin, though a spreadsheet may have rounded their times.
+	if o.AfterHeader {
+		clear(r.ends)
+	}
+	// The spans of one log adjoin, though a spreadsheet may have rounded their times.
 	if end := r.ends[o.Series]; end != o.From && max(end-o.From, o.From-end) < min(stats.Second, o.Length()/2) {
 		o.From = end
 	}

@@ -3,6 +3,7 @@ package timeline
 import (
 	"cmp"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"sort"
 	"time"
@@ -30,7 +31,8 @@ type Log struct {
 	began   int64 // when the logger started, which may be before a step of the clock
 	number  int   // in the order of starting
 	era     int   // how often the clock has gone back
-	before  *Log  // the same logger's record before that
+	before  *Log  // the same logger's record that it goes on from
+	stepped bool  // the clock went back between the two
 	jobless Run
 }
 
@@ -63,14 +65,62 @@ func linkParts(parts []*part) {
 	for _, list := range ends {
 		slices.SortStableFunc(list, func(a, b partEnd) int { return cmp.Compare(a.at, b.at) })
 	}
-	// Exact matches choose first, since after a step of the clock only a microsecond tells them from others.
-	for _, exact := range []bool{true, false} {
-		for _, p := range parts {
-			if p.previous == nil && p.To != observe.NoTime {
-				p.link(ends[p.first.Device], exact)
+	var links []link
+	for _, p := range parts {
+		reach, continues := p.reach()
+		list := ends[p.first.Device]
+		at := sort.Search(len(list), func(i int) bool { return list[i].at >= reach.From })
+		for ; continues && p.previous == nil && at < len(list) && list[at].at <= reach.To; at++ {
+			if e := list[at]; p.mayFollow(e) {
+				links = append(links, link{e, p, max(e.at-p.opening.From, p.opening.From-e.at), likeness(e.part, p)})
 			}
 		}
 	}
+	// The nearest choose first, since after a step of the clock only a microsecond tells them from others.
+	slices.SortStableFunc(links, func(a, b link) int {
+		return cmp.Or(cmp.Compare(a.distance, b.distance), cmp.Compare(b.likeness, a.likeness))
+	})
+	// What is left over is a copy, and branches off.
+	for _, branch := range []bool{false, true} {
+		for _, l := range links {
+			p, before, back := l.next, l.end.part, l.end.at-l.next.opening.From
+			if p.previous == nil && (before.next == nil || branch) && !before.comesFrom(p) {
+				before.next, p.previous, p.repeats = cmp.Or(before.next, p), before, back > stats.Second || back > 0 && p.opening.Length() == 0
+			}
+		}
+	}
+}
+
+type link struct {
+	end      partEnd
+	next     *part
+	distance int64
+	likeness int
+}
+
+// likeness tells apart the trackers of one node, which all rotate their files at the same time.
+func likeness(a, b *part) (score int) {
+	for _, alike := range []bool{
+		a.last.Rank == b.first.Rank, a.last.Job == b.first.Job, len(a.devices) == len(b.devices),
+		a.last.Phase == b.first.Phase || a.last.Events != nil && a.last.Events.Mark, a.longest == b.longest,
+		a.source != b.source && a.family() == b.family(),
+	} {
+		if score <<= 1; alike {
+			score++
+		}
+	}
+	return score
+}
+
+// The tracker's rotated files differ only in this.
+var stampInName = regexp.MustCompile(`_\d{8}-\d{6}`)
+
+func (p *part) family() string { return stampInName.ReplaceAllString(p.source.Unpacked(), "") }
+
+func (p *part) comesFrom(other *part) bool {
+	for ; p != nil && p != other; p = p.previous {
+	}
+	return p != nil
 }
 
 // reach is the time in which the part before p may have ended.
@@ -81,7 +131,7 @@ func (p *part) reach() (i stats.Interval, continues bool) {
 	case !p.first.Spans && p.unzoned && isDaylightSavingHour(at):
 		return stats.Interval{From: at - stats.Hour, To: at + stats.Hour}, true
 	case !p.first.Spans:
-		return stats.Interval{From: at - 24*stats.Hour, To: at - 1}, true
+		return stats.Interval{From: at - max(stats.Hour, observe.GapSteps*p.step), To: at - 1}, true
 	case events.ClockStep:
 		return stats.Interval{From: -ever, To: ever}, true
 	case events.Resumed:
@@ -98,49 +148,36 @@ func isDaylightSavingHour(at int64) bool {
 		slices.Contains([]time.Month{time.March, time.April, time.October, time.November}, wall.Month())
 }
 
-func (p *part) link(ends []partEnd, exact bool) {
-	reach, continues := p.reach()
-	at := p.opening.From
-	if exact {
-		reach, continues = stats.Interval{From: at, To: at}, continues && p.first.Spans
-	}
-	var best partEnd
-	for i := sort.Search(len(ends), func(i int) bool { return ends[i].at >= reach.From }); continues && i < len(ends) && ends[i].at <= reach.To; i++ {
-		if e := ends[i]; p.mayFollow(e) && (best.part == nil || max(e.at-at, at-e.at) < max(best.at-at, at-best.at)) {
-			best = e
-		}
-	}
-	if best.part != nil {
-		best.next, p.previous, p.repeats = p, best.part, best.at > at+stats.Second || best.at > at && p.opening.Length() == 0
-	}
-}
-
 func (p *part) mayFollow(e partEnd) bool {
 	a, b, step := e.first, p.first, p.opening.From-e.at
-	if e.next != nil || *a.Log != *b.Log && (a.Spans != b.Spans || !a.Spans) || a.Label != b.Label ||
-		!a.Spans && (step > observe.GapSteps*max(e.step, p.step) || step <= 0 && step > -stats.Hour/2) {
-		return false
+	if a.Spans || b.Spans {
+		return a.Spans == b.Spans && a.Label == b.Label
 	}
-	for later := p; later != nil; later = later.next {
-		if later == e.part {
-			return false
-		}
-	}
-	return true
+	return *a.Log == *b.Log && step <= observe.GapSteps*max(e.step, p.step) && (step > 0 || step <= -stats.Hour/2)
 }
 
-// logsOf follows each chain of parts, and begins another log where the clock goes back.
+// logsOf follows each chain of parts, and begins another log where the clock goes back or a copy branches off.
 func logsOf(parts []*part) (logs []*Log) {
-	for _, first := range parts {
-		var l *Log
-		for p := first; p != nil && first.previous == nil; p = p.next {
-			if l == nil || p.repeats {
-				announced := p.first.Events != nil && p.first.Events.ClockStep
-				l = &Log{Interval: p.Interval, began: first.From, number: len(logs), before: l, Repeats: p.repeats && !announced}
-				logs = append(logs, l)
-			}
-			l.parts, l.Interval = append(l.parts, p), l.Hull(p.Interval)
+	var place func(p *part) *Log
+	place = func(p *part) *Log {
+		if p.log != nil {
+			return p.log
 		}
+		l := &Log{Interval: p.Interval, began: p.From, stepped: p.repeats, Repeats: p.repeats && (p.first.Events == nil || !p.first.Events.ClockStep)}
+		if p.previous != nil {
+			l.before = place(p.previous)
+			l.began = l.before.began
+		}
+		if p.previous != nil && p.previous.next == p && !p.repeats {
+			l = l.before
+		} else {
+			l.number, logs = len(logs), append(logs, l)
+		}
+		l.parts, l.Interval, p.log = append(l.parts, p), l.Hull(p.Interval), l
+		return l
+	}
+	for _, p := range parts {
+		place(p)
 	}
 	nameRuns(logs)
 	return logs
@@ -189,7 +226,7 @@ func nameRuns(logs []*Log) {
 func orderByEra(logs []*Log) {
 	var steps []*Log
 	for _, l := range logs {
-		if l.before != nil {
+		if l.stepped {
 			steps = append(steps, l)
 		}
 	}
@@ -197,8 +234,10 @@ func orderByEra(logs []*Log) {
 		changed = false
 		for _, l := range logs {
 			era := l.era
-			if l.before != nil {
+			if l.stepped {
 				era = max(era, l.before.era+1)
+			} else if l.before != nil {
+				era = max(era, l.before.era)
 			}
 			for _, step := range steps {
 				if l.before == nil && l.began != step.began && (l.To > step.before.To+stats.Minute || l.From > step.before.To) {

@@ -74,7 +74,8 @@ func NewPlan(sources []*Source, options *observe.Options, exact bool) (*Plan, er
 	}
 	// The order in which files were named must not matter.
 	slices.SortStableFunc(parts, func(a, b *part) int {
-		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.first.Job, b.first.Job), cmp.Compare(a.first.Rank, b.first.Rank), cmp.Compare(a.source.Name, b.source.Name))
+		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.first.Job, b.first.Job), cmp.Compare(a.first.Label, b.first.Label),
+			cmp.Compare(a.first.Rank, b.first.Rank), cmp.Compare(a.source.Name, b.source.Name))
 	})
 	if exact {
 		linkParts(parts)

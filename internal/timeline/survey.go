@@ -20,17 +20,19 @@ type part struct {
 	source  *Source
 	spooled spool.Range
 	stats.Interval
-	first   *observe.Labels
-	opening stats.Interval // of its first observation
-	step    int64          // between the last two polls of a GPU
-	stopped bool
-	unzoned bool
+	first, last *observe.Labels
+	opening     stats.Interval // of its first observation
+	step        int64          // between the last two polls of a GPU
+	longest     int64          // of its spans
+	stopped     bool
+	unzoned     bool
 
 	devices []deviceTime
 	jobs    map[Run]stats.Interval // from the first row to the last, by job and label
 
 	previous, next *part // of the same log
-	repeats        bool  // the clock went back after previous
+	log            *Log
+	repeats        bool // the clock went back after previous
 }
 
 type deviceTime struct {
@@ -119,7 +121,8 @@ func (p *part) add(o *observe.Observation, device *deviceTime) {
 	if o.From < p.opening.From {
 		p.first, p.opening = o.Labels, o.Interval
 	}
-	p.Interval, device.Interval = p.Hull(o.Interval), device.Hull(o.Interval)
+	p.Interval, device.Interval, p.last = p.Hull(o.Interval), device.Hull(o.Interval), o.Labels
+	p.longest = max(p.longest, o.Length())
 	p.addJob(o.Labels, o.To)
 	for _, process := range o.Processes {
 		if process.Job != o.Job {
