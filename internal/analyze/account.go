@@ -175,6 +175,7 @@ func (a *account) addProcesses(o *observe.Observation) error {
 			p.stepTime, p.stepEnd = o.Interval, a.step.end
 		}
 		p.step.Merge(seen.Memory)
+		p.noteStay(o, seen)
 		if p.stepTime.To, p.To, p.Polls = o.To, max(p.To, o.To), p.Polls+seen.Polls; o.Spans && seen.Polls > 0 {
 			p.Time += int64(float64(o.Length()) * (seen.Polls / o.Polls))
 		}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math/bits"
 	"slices"
+	"strconv"
+	"strings"
 
 	"gputrack/internal/observe"
 	"gputrack/internal/stats"
@@ -155,7 +157,8 @@ type processKey struct {
 type Process struct {
 	PID              int
 	Name, User, Rank string
-	stats.Interval   // from its first row to its last
+	stats.Interval         // from its first row to its last
+	Left             int64 // its last poll, which may lie within that row
 	Polls            float64
 	Time             int64 // in which it was polled; 0 in a log without spans
 	Memory           stats.Summary
@@ -165,6 +168,23 @@ type Process struct {
 	step     stats.Summary // not yet in Memory and Bins
 	stepTime stats.Interval
 	stepEnd  int64
+}
+
+func (p *Process) noteStay(o *observe.Observation, seen *observe.Process) {
+	until := o.To
+	if seen.Polls < o.Polls && seen.Last != seen.Last {
+		until = o.From + int64(float64(o.Length())*seen.Polls/o.Polls)
+	}
+	p.Left = max(p.Left, until)
+}
+
+// Title names the process in a sentence.
+func (p *Process) Title() string {
+	pid := "PID " + strconv.Itoa(p.PID)
+	if p.Name == "" {
+		return pid
+	}
+	return p.Name[strings.LastIndexAny(p.Name, `/\`)+1:] + " (" + pid + ")"
 }
 
 func (p *Process) endStep() {

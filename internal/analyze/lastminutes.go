@@ -49,11 +49,11 @@ func (g *GPU) HeldUntil() int64 {
 		extent, _ := g.Extent()
 		return extent.To
 	}
-	return slices.MaxFunc(g.Processes, func(a, b *Process) int { return cmp.Compare(a.To, b.To) }).To
+	return slices.MaxFunc(g.Processes, func(a, b *Process) int { return cmp.Compare(a.Left, b.Left) }).Left
 }
 
-// workedUntil is the end of the GPU's last work.
-func (g *GPU) workedUntil() int64 {
+// WorkedUntil is the end of the GPU's last work.
+func (g *GPU) WorkedUntil() int64 {
 	held := g.HeldUntil()
 	if p := g.LastPause; p.To >= held {
 		return min(p.From, held)
@@ -67,7 +67,7 @@ func lastMinutesOf(run *Run) *LastMinutes {
 	end, worked := run.Last.Micros, int64(math.MinInt64)
 	for i, g := range used {
 		held := g.HeldUntil()
-		if worked = max(worked, g.workedUntil()); i == 0 || held > end {
+		if worked = max(worked, g.WorkedUntil()); i == 0 || held > end {
 			end = held
 		}
 		if fill := (Fill{peakBefore(held, g.Bins, MemoryBins), g.Room()}); fill.fullerThan(last.GPUMemory) {
@@ -94,12 +94,12 @@ func lastMinutesOf(run *Run) *LastMinutes {
 const together = 3 * stats.Second
 
 func (l *LastMinutes) findFirstGPUs(used []*GPU) {
-	slices.SortStableFunc(used, func(a, b *GPU) int { return cmp.Compare(a.workedUntil(), b.workedUntil()) })
-	first := used[0].workedUntil()
+	slices.SortStableFunc(used, func(a, b *GPU) int { return cmp.Compare(a.WorkedUntil(), b.WorkedUntil()) })
+	first := used[0].WorkedUntil()
 	// Utilisation is known by the row, so work that stops at once can seem to stop a row apart.
-	next := slices.IndexFunc(used, func(g *GPU) bool { return g.workedUntil() > first+stats.Minute+together })
+	next := slices.IndexFunc(used, func(g *GPU) bool { return g.WorkedUntil() > first+stats.Minute+together })
 	if next > 0 {
-		l.FirstGPUs, l.GPULead = used[:next], used[next].workedUntil()-first
+		l.FirstGPUs, l.GPULead = used[:next], used[next].WorkedUntil()-first
 	}
 }
 
@@ -113,16 +113,16 @@ func (l *LastMinutes) findFirstProcess(used []*GPU, worked int64) {
 	var longest int64
 	for _, g := range used {
 		for _, p := range g.Processes {
-			if p.To > worked-LastMinutesTime {
+			if p.Left > worked-LastMinutesTime {
 				stays, longest = append(stays, stay{p, g}), max(longest, p.Length())
 			}
 		}
 	}
 	stays = slices.DeleteFunc(stays, func(s stay) bool { return s.Length() < min(longest/4, LastMinutesTime) })
-	slices.SortStableFunc(stays, func(a, b stay) int { return cmp.Compare(a.To, b.To) })
+	slices.SortStableFunc(stays, func(a, b stay) int { return cmp.Compare(a.Left, b.Left) })
 	// One process may be on several GPUs.
 	next := slices.IndexFunc(stays, func(s stay) bool { return s.PID != stays[0].PID || s.on.Host != stays[0].on.Host })
-	if next > 0 && stays[next].To-stays[0].To > together {
-		l.FirstProcess, l.FirstOn, l.ProcessLead = stays[0].Process, stays[0].on, stays[next].To-stays[0].To
+	if next > 0 && stays[next].Left-stays[0].Left > together {
+		l.FirstProcess, l.FirstOn, l.ProcessLead = stays[0].Process, stays[0].on, stays[next].Left-stays[0].Left
 	}
 }

@@ -5,12 +5,11 @@ import (
 	"strconv"
 	"strings"
 
-	"gputrack/internal/analyze"
 	"gputrack/internal/observe"
 	"gputrack/internal/words"
 )
 
-func faults(r *analyze.Run) (all []Finding) {
+func faults(r *run) (all []Finding) {
 	var byEvent groups
 	counts := map[string]int{}
 	for _, g := range r.GPUs {
@@ -31,7 +30,8 @@ func faults(r *analyze.Run) (all []Finding) {
 		if counts[event] > len(g.GPUs) {
 			what += ", " + words.Count(counts[event], "time")
 		}
-		all = append(all, g.finding("gpu_fault", evidence, fmt.Sprintf("%s %s.", g.who(), what), advice)...)
+		g.rank = endedIt // a fault goes before all that it may have caused
+		all = append(all, g.finding(evidence, fmt.Sprintf("%s %s.", g.who(), what), advice)...)
 	}
 	return all
 }

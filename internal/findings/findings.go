@@ -3,14 +3,12 @@
 package findings
 
 import (
-	"fmt"
-	"math"
-	"strings"
+	"cmp"
+	"slices"
 	"sync"
 
 	"gputrack/internal/analyze"
 	"gputrack/internal/stats"
-	"gputrack/internal/words"
 )
 
 // Finding is one thing worth knowing about one or many GPUs.
@@ -18,146 +16,115 @@ type Finding struct {
 	Kind     string
 	Run      *analyze.Run
 	GPUs     []*analyze.GPU
-	When     stats.Interval
+	When     stats.Interval     // from the first of Times to the last
+	Times    stats.Intervals    // of each case
 	Evidence map[string]float64 // each name ends in its unit
 	GPUHours float64            // what it cost; NaN where that cannot be said
 	KWh      float64
 	Message  string
 	Advice   string
+
+	rank rank
 }
 
-// rules are in the order of their findings: the gravest first. To add a kind
-// of finding, write its rule in a file of its own and list it here.
-var rules = []func(*analyze.Run) []Finding{
-	faults, nearCapacity, memoryGrowth, unusedGPUs, idleStretches, stragglers, throttled, gaps,
+// rank puts a cause before its effects. Findings of one rank are in the order of their rules.
+type rank int
+
+const (
+	endedIt   rank = iota - 4 // it led up to the run's failure, or to where the log breaks off
+	threatens                 // it will end the run if it goes on
+	slowedIt                  // it says why GPUs waited
+	wasted                    // these go by their cost
+	remark
+)
+
+// rule finds one kind of finding.
+type rule struct {
+	kind  string
+	find  func(*run) []Finding
+	needs func(*analyze.Run, *analyze.GPU) bool // whether the log has what it goes by
+}
+
+// To add a kind of finding, write its rule in a file of its own and list it here.
+var rules = []rule{
+	{"gpu_fault", faults, anyLog},
+	{"host_memory_growth", hostMemoryGrowth, hasHostMemory},
+	{"host_memory", hostMemory, hasHostMemory},
+	{"memory_growth", memoryGrowth, func(r *analyze.Run, g *analyze.GPU) bool { return hasTimes(r, g) && g.Peak() >= 0 }},
+	{"near_capacity", nearCapacity, func(_ *analyze.Run, g *analyze.GPU) bool { return g.Peak()/g.Room() >= 0 }},
+	{"throttled", throttled, func(r *analyze.Run, g *analyze.GPU) bool { return hasTimes(r, g) && g.Throttling.Polls > 0 }},
+	{"low_utilization", lowUtilization, func(r *analyze.Run, g *analyze.GPU) bool { return hasTimes(r, g) && g.AllUtil.Known() }},
+	{"straggler", stragglers, showsWork},
+	{"unused_gpu", unusedGPUs, showsWork},
+	{"idle", idleStretches, showsWork},
+	{"gap", gaps, hasTimes},
+}
+
+func anyLog(*analyze.Run, *analyze.GPU) bool       { return true }
+func hasTimes(r *analyze.Run, _ *analyze.GPU) bool { return r.First.Known() }
+
+func showsWork(r *analyze.Run, g *analyze.GPU) bool {
+	return hasTimes(r, g) && (g.AllUtil.Known() || g.SeesProcesses)
+}
+
+func hasHostMemory(r *analyze.Run, _ *analyze.GPU) bool {
+	return r.Host[analyze.HostMemory].Known() && r.Host[analyze.HostMemoryLimit].Known()
+}
+
+// Kinds lists the kinds of finding.
+func Kinds() (kinds []string) {
+	for _, rule := range rules {
+		kinds = append(kinds, rule.kind)
+	}
+	return kinds
+}
+
+// CanTell reports whether a run's logs have the readings that a kind of finding goes by.
+func CanTell(kind string, r *analyze.Run) bool {
+	rule := rules[slices.IndexFunc(rules, func(r rule) bool { return r.kind == kind })]
+	return slices.ContainsFunc(r.GPUs, func(g *analyze.GPU) bool { return rule.needs(r, g) })
 }
 
 // List gathers the findings of runs as each becomes complete. Its zero value is ready.
 type List struct {
-	mutex sync.Mutex
-	byRun map[*analyze.Run][]Finding
+	mutex  sync.Mutex
+	byRun  map[*analyze.Run][]Finding
+	doubts map[*analyze.Run][]doubt
 }
 
 // Judge applies every rule to a run; it is an analyze.Request's Judge.
-func (l *List) Judge(run *analyze.Run) {
+func (l *List) Judge(subject *analyze.Run) {
+	r := study(subject)
+	defer r.release()
 	var all []Finding
 	for _, rule := range rules {
-		all = append(all, rule(run)...)
+		for _, f := range rule.find(r) {
+			f.Kind, f.Run = rule.kind, subject
+			all = append(all, f)
+		}
 	}
-	for i := range all {
-		all[i].Run = run
+	slices.SortStableFunc(all, func(a, b Finding) int {
+		if a.rank == wasted && b.rank == wasted {
+			return cmp.Compare(b.GPUHours, a.GPUHours)
+		}
+		return cmp.Compare(a.rank, b.rank)
+	})
+	doubts := r.doubts()
+	if all == nil && doubts == nil {
+		return
 	}
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if l.byRun == nil {
-		l.byRun = map[*analyze.Run][]Finding{}
+		l.byRun, l.doubts = map[*analyze.Run][]Finding{}, map[*analyze.Run][]doubt{}
 	}
-	l.byRun[run] = all
+	l.byRun[subject], l.doubts[subject] = all, doubts
 }
 
-// Of returns the findings of a result's runs, run by run.
+// Of returns the findings of a result's runs, run by run, and within a run the likeliest cause first.
 func (l *List) Of(r *analyze.Result) (all []Finding) {
 	for _, run := range r.Runs {
 		all = append(all, l.byRun[run]...)
 	}
 	return all
-}
-
-// group gathers like cases into one finding, so that 512 idle GPUs are one line.
-type group struct {
-	Finding
-	cases int
-}
-
-func (g *group) add(gpu *analyze.GPU, when stats.Interval, gpuHours, kWh float64) {
-	if g.cases++; g.cases == 1 {
-		g.When = when
-	}
-	if n := len(g.GPUs); n == 0 || g.GPUs[n-1] != gpu {
-		g.GPUs = append(g.GPUs, gpu)
-	}
-	g.When, g.GPUHours, g.KWh = g.When.Hull(when), g.GPUHours+gpuHours, g.KWh+kWh
-	if gpu.Board != "" { // its hours and energy are a whole board's, which other instances share
-		g.GPUHours, g.KWh = unknown, unknown
-	}
-}
-
-// finding gives none for a group without cases.
-func (g *group) finding(kind string, evidence map[string]float64, message, advice string) []Finding {
-	if g.cases == 0 {
-		return nil
-	}
-	g.Kind, g.Evidence, g.Message, g.Advice = kind, evidence, message, advice
-	return []Finding{g.Finding}
-}
-
-// groups keeps one group for each key, in the order in which they came.
-type groups struct {
-	keys  []string
-	byKey map[string]*group
-}
-
-func (s *groups) get(key string) *group {
-	if s.byKey == nil {
-		s.byKey = map[string]*group{}
-	}
-	if s.byKey[key] == nil {
-		s.keys, s.byKey[key] = append(s.keys, key), &group{}
-	}
-	return s.byKey[key]
-}
-
-var unknown = math.NaN()
-
-// who names the group's GPUs as the subject of a sentence.
-func (g *group) who() string {
-	if len(g.GPUs) == 1 {
-		return describe(g.GPUs[0])
-	}
-	var names []string
-	for _, gpu := range g.GPUs {
-		names = append(names, gpu.Short)
-	}
-	if len(names) > 3 {
-		return fmt.Sprintf("%d GPUs", len(names))
-	}
-	return fmt.Sprintf("%d GPUs (%s)", len(names), strings.Join(names, ", "))
-}
-
-// describe names a GPU and where to find it.
-func describe(g *analyze.GPU) string {
-	name := g.Title()
-	if g.Name == analyze.Unnamed {
-		name = "The GPU"
-	}
-	var place []string
-	if g.Host != "" {
-		place = append(place, g.Host)
-	}
-	if g.Index != "" && g.Index != g.ID {
-		place = append(place, "index "+g.Index)
-	}
-	if len(g.Ranks) > 0 {
-		place = append(place, "rank "+words.List(g.Ranks))
-	}
-	if len(place) == 0 {
-		return name
-	}
-	return fmt.Sprintf("%s (%s)", name, strings.Join(place, ", "))
-}
-
-// extentOf is the time from a GPU's first row to its last.
-func extentOf(g *analyze.GPU) (extent stats.Interval, ok bool) {
-	if len(g.Covered) == 0 {
-		return extent, false
-	}
-	return g.Covered[0].Hull(g.Covered[len(g.Covered)-1]), true
-}
-
-// upTo goes before a figure that is the highest of several cases.
-func (g *group) upTo() string {
-	if g.cases > 1 {
-		return "up to "
-	}
-	return ""
 }

@@ -3,12 +3,11 @@ package findings
 import (
 	"fmt"
 
-	"gputrack/internal/analyze"
 	"gputrack/internal/stats"
 	"gputrack/internal/words"
 )
 
-func gaps(r *analyze.Run) []Finding {
+func gaps(r *run) []Finding {
 	var missing group
 	var longest int64
 	advice := "Check whether the job was suspended, the logger restarted or the disk full; the figures leave this time out."
@@ -24,6 +23,9 @@ func gaps(r *analyze.Run) []Finding {
 			}
 		}
 	}
-	return missing.finding("gap", map[string]float64{"longest_h": float64(longest) / float64(stats.Hour), "gaps": float64(missing.cases)},
+	if missing.cases == 0 {
+		return nil
+	}
+	return missing.finding(map[string]float64{"longest_h": float64(longest) / float64(stats.Hour), "gaps": float64(missing.cases)},
 		fmt.Sprintf("%s went unrecorded for %s%s.", missing.who(), missing.upTo(), words.Duration(longest)), advice)
 }

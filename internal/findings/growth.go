@@ -3,111 +3,128 @@ package findings
 import (
 	"fmt"
 	"math"
-	"slices"
-
-	"gonum.org/v1/gonum/stat"
 
 	"gputrack/internal/analyze"
 	"gputrack/internal/stats"
 	"gputrack/internal/words"
 )
 
-// trend is steady growth at the end of a run.
-type trend struct {
-	when    stats.Interval
-	perHour float64 // MiB
-	level   float64 // MiB at the end
+// leak is growth on one GPU.
+type leak struct {
+	trend
+	gpu     *gpu
+	process *analyze.Process // nil unless one accounts for most of it
+	left    float64          // hours to the capacity
 }
 
-func memoryGrowth(r *analyze.Run) []Finding {
-	var growing group
-	fastest, soonest := 0.0, unknown
-	for _, g := range r.GPUs {
-		t, ok := latestTrend(g)
+func memoryGrowth(r *run) []Finding {
+	growing := group{Finding: Finding{rank: threatens}}
+	var fastest leak
+	soonest := unknown
+	for i := range r.gpus {
+		g := &r.gpus[i]
+		l, ok := r.leakOn(g)
 		if !ok {
 			continue
 		}
-		growing.add(g, t.when, unknown, unknown)
-		fastest = max(fastest, t.perHour)
-		othersMemory := 0.0
-		if beyond := g.WholePeak - g.Memory.Max(); beyond > 0 {
-			othersMemory = beyond
+		if growing.add(g.GPU, l.when, unknown, unknown); l.perHour > fastest.perHour {
+			fastest = l
 		}
-		if left := max(0, g.Capacity-othersMemory-t.level) / t.perHour; left < soonest || math.IsNaN(soonest) {
-			soonest = left
+		if l.left < soonest || math.IsNaN(soonest) {
+			soonest = l.left
+		}
+		if g.Peak() >= (1-capacityMargin)*g.Room() && r.lastsToEnd(l.when.To, g.WorkedUntil()) {
+			growing.rank = endedIt
 		}
 	}
-	outlook := "the log does not give the capacity"
-	if soonest >= 0 {
-		outlook = "at that rate, capacity is " + words.Duration(int64(soonest*float64(stats.Hour))) + " away"
+	if growing.cases == 0 {
+		return nil
 	}
-	return growing.finding("memory_growth", map[string]float64{"rate_MiB_per_h": fastest, "time_to_capacity_h": soonest},
-		fmt.Sprintf("%s kept gaining memory, by %s%s MiB an hour; %s.", growing.who(), growing.upTo(), words.Number(fastest), outlook),
-		"Look for arrays or tensors that are kept from one step to the next.")
+	evidence := map[string]float64{"rate_MiB_per_h": fastest.perHour, "time_to_capacity_h": soonest}
+	message := fmt.Sprintf("%s kept gaining memory, by %s%s MiB an hour", growing.who(), growing.upTo(), words.Number(fastest.perHour))
+	advice := "Look for arrays or tensors that are kept from one step to the next."
+	switch p, before, after := fastest.process, fastest.gpu.processesAt(fastest.when.From), fastest.gpu.processesAt(fastest.when.To); {
+	case p != nil && growing.cases > 1:
+		evidence["pid"], message = float64(p.PID), message+", fastest in "+p.Title()+" on "+fastest.gpu.Title()
+	case p != nil:
+		evidence["pid"], message = float64(p.PID), message+", in "+p.Title()
+	case after >= 2*before && after > 3:
+		message += fmt.Sprintf(", as its processes went from %d to %d", before, after)
+		advice = "Look for workers that are started and never end."
+	}
+	return growing.finding(evidence, message+"; "+outlook("capacity", soonest)+".", advice)
 }
 
-// latestTrend looks at each stretch in which the GPU held memory, from the last backwards.
-func latestTrend(g *analyze.GPU) (trend, bool) {
-	var times, levels []float64
-	for bin := range g.Bins.Len() {
-		if cell, covered := g.Bins.Cell(bin, analyze.MemoryBins), g.Bins.Covered(bin); cell.Known() {
-			times, levels = append(times, float64(covered.From+covered.Length()/2)), append(levels, cell.Mean())
-		}
+func outlook(limit string, hoursLeft float64) string {
+	switch left := int64(hoursLeft * float64(stats.Hour)); {
+	case math.IsNaN(hoursLeft):
+		return "the log does not give the capacity"
+	case left < stats.Minute:
+		return "at that rate, " + limit + " is less than a minute away"
+	default:
+		return "at that rate, " + limit + " is " + words.Duration(left) + " away"
 	}
-	if len(levels) == 0 {
-		return trend{}, false
-	}
-	held := growthHeldShare * stat.Quantile(0.9, stat.Empirical, slices.Sorted(slices.Values(levels)), nil)
-	for end := len(levels); end > 0; {
-		start := end
-		for start > 0 && levels[start-1] > held {
-			start--
-		}
-		if start < end && times[end-1]-times[start] >= float64(growthMinTime) {
-			for _, tail := range growthTails {
-				from, _ := slices.BinarySearch(times, times[end-1]-tail*(times[end-1]-times[start]))
-				if t, ok := steadyGrowth(times[from:end], levels[from:end]); ok {
-					return t, true
-				}
-			}
-		}
-		end = start - 1
-	}
-	return trend{}, false
 }
 
-// steadyGrowth takes each slice's median, which a spike does not move. An
-// allocator's few steps leave some slices level, and a ramp flattens.
-func steadyGrowth(times, levels []float64) (trend, bool) {
-	if len(levels) < growthSlices {
-		return trend{}, false
+// leakOn also looks at each process, since another's ups and downs can hide its growth.
+func (r *run) leakOn(g *gpu) (l leak, found bool) {
+	if g.wrong[aboveCapacity] {
+		return l, false
 	}
-	var hours, medians [growthSlices]float64
-	for i := range growthSlices {
-		edge := func(i int) int {
-			at, _ := slices.BinarySearch(times, times[0]+(times[len(times)-1]+1-times[0])*float64(i)/growthSlices)
-			return at
+	look := func(bins *stats.Bins, memory stats.Summary) (leak, bool) {
+		if !(memory.Max()-memory.Min() >= growthMinMiB) {
+			return leak{}, false
 		}
-		from, to := edge(i), edge(i+1)
-		if from == to {
-			return trend{}, false
+		room := g.Room()
+		if others := g.Peak() - memory.Max(); others > 0 {
+			room -= others
 		}
-		hours[i] = (stat.Mean(times[from:to], nil) - times[0]) / float64(stats.Hour)
-		medians[i] = medianOf(slices.Clone(levels[from:to]))
+		t, ok := r.series.load(bins, analyze.MemoryBins, math.MaxInt64, r.ifFatal(room)).latestTrend()
+		return leak{trend: t, gpu: g, left: t.hoursTo(room)}, ok
 	}
-	const last, half = growthSlices - 1, growthSlices / 2
-	rise := medians[last] - medians[0]
-	if rise < max(growthMinMiB, growthMinShare*medians[last]) {
-		return trend{}, false
+	if l, found = look(g.Bins, g.Memory); found {
+		l.process = g.grewMost(l.trend)
+		return l, true
 	}
-	for i := range last {
-		if medians[i+1]-medians[i] < growthLeastStep*rise/last {
-			return trend{}, false
+	if len(g.Processes) < 2 {
+		return l, false
+	}
+	for _, p := range g.Processes {
+		if own, ok := look(p.Bins, p.Memory); ok && own.perHour > l.perHour {
+			l, found = own, true
+			l.process = p
 		}
 	}
-	_, early := stat.LinearRegression(hours[:half], medians[:half], nil, false)
-	_, late := stat.LinearRegression(hours[half:], medians[half:], nil, false)
-	start, perHour := stat.LinearRegression(hours[:], medians[:], nil, false)
-	when := stats.Interval{From: int64(times[0]), To: int64(times[len(times)-1])}
-	return trend{when, perHour, start + perHour*when.Hours()}, late >= growthLateSlope*early
+	return l, found
+}
+
+// ifFatal returns a limit if the run may have ended by reaching it.
+func (r *run) ifFatal(limit float64) float64 {
+	if r.LastMinutes == nil {
+		return unknown
+	}
+	return limit
+}
+
+// grewMost returns the process that accounts for most of a trend, or nil.
+func (g *gpu) grewMost(t trend) (most *analyze.Process) {
+	// The middle of the trend's second half, less that of its first, is half its rise.
+	middle := t.when.From + t.when.Length()/2
+	least := growthOwnShare * t.perHour * t.when.Hours() / 2
+	for _, p := range g.Processes {
+		early, late := p.Bins.Over(stats.Interval{From: t.when.From, To: middle}, 0), p.Bins.Over(stats.Interval{From: middle, To: t.when.To}, 0)
+		if rise := late.Mean() - early.Mean(); rise > least {
+			most, least = p, rise
+		}
+	}
+	return most
+}
+
+func (g *gpu) processesAt(at int64) (n int) {
+	for _, p := range g.Processes {
+		if p.From <= at && at <= p.To {
+			n++
+		}
+	}
+	return n
 }

@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -15,6 +16,7 @@ const (
 	idleStart      = "at the start"
 	idleStall      = "in mid-run"
 	idleTail       = "at the end"
+	idleHung       = "at the end, still held by a process"
 )
 
 var idleAdvice = map[string]string{
@@ -22,36 +24,74 @@ var idleAdvice = map[string]string{
 	idleStart:      "Move set-up and data loading to a job without GPUs.",
 	idleStall:      "Look in the job's output for a wait on input, the network or another rank at that time.",
 	idleTail:       "End the job when the work ends; a tracker that wraps the command stops with it.",
+	idleHung:       "That is how a hang looks: see the last lines of the job's output, and check that every rank is alive.",
 }
 
-func idleStretches(r *analyze.Run) (all []Finding) {
+func idleStretches(r *run) (all []Finding) {
 	var places groups
-	longest := map[string]int64{}
-	for _, g := range r.GPUs {
-		extent, ok := extentOf(g)
-		if !ok || isUnused(g) {
+	longest, loads := map[string]int64{}, map[string]hostLoad{}
+	for i := range r.gpus {
+		g := &r.gpus[i]
+		if !g.timed || g.unused {
 			continue
 		}
-		least := min(max(int64(idleShare*float64(extent.Length())), idleMinTime), idleAlwaysTime)
-		for _, p := range g.Pauses {
-			place := placeOf(p.Interval, extent)
-			if p.Length() < least || place != idleThroughout && isRhythm(p, g, extent) {
+		pauses := g.Pauses
+		if last := g.LastPause; last.Length() >= hungMinTime && last.Length() < analyze.ListedPause {
+			pauses = append(slices.Clip(pauses), last)
+		}
+		for _, p := range pauses {
+			place := r.placeToReport(g, p)
+			if place == "" {
 				continue
 			}
-			places.get(place).add(g, p.Interval, p.Hours(), p.Joules/3.6e6)
-			longest[place] = max(longest[place], p.Length())
+			places.get(place).add(g.GPU, p.Interval, p.Hours(), p.Joules/3.6e6)
+			load := loads[place]
+			load.add(r.node(g.GPU), p.Interval)
+			longest[place], loads[place] = max(longest[place], p.Length()), load
 		}
 	}
 	for _, place := range places.keys {
-		g, length := places.get(place), words.Duration(longest[place])
+		g, length, load := places.get(place), words.Duration(longest[place]), loads[place]
 		if g.cases > len(g.GPUs) {
 			length += " at a time"
 		}
-		all = append(all, g.finding("idle",
-			map[string]float64{"longest_h": float64(longest[place]) / float64(stats.Hour), "stretches": float64(g.cases)},
-			fmt.Sprintf("%s stood idle %s, for %s%s.", g.who(), place, g.upTo(), length), idleAdvice[place])...)
+		evidence := map[string]float64{"longest_h": float64(longest[place]) / float64(stats.Hour), "stretches": float64(g.cases)}
+		cause, advice := load.explain(evidence)
+		// Ranks that wait for each other keep their cores busy, so at the end those are no cause.
+		if g.rank = wasted; place == idleHung || place == idleTail {
+			advice = ""
+		}
+		if place == idleHung {
+			g.rank = endedIt
+		}
+		all = append(all, g.finding(evidence,
+			fmt.Sprintf("%s stood idle %s, for %s%s%s.", g.who(), place, g.upTo(), length, cause), cmp.Or(advice, idleAdvice[place]))...)
 	}
 	return all
+}
+
+// leastIdle is the length from which a pause counts wherever it lies.
+func (g *gpu) leastIdle() int64 {
+	return min(max(int64(idleShare*float64(g.extent.Length())), idleMinTime), idleAlwaysTime)
+}
+
+// placeToReport is empty for a pause that is no finding.
+func (r *run) placeToReport(g *gpu, p analyze.Pause) string {
+	place, least := placeOf(p.Interval, g.extent), g.leastIdle()
+	// How long the job ran before says nothing about whether it hangs.
+	if r.Unfinished() && place == idleTail && p.To >= r.Last.Micros-stats.Minute {
+		if least = idleMinTime; len(g.Processes) > 0 && g.HeldUntil() >= p.From+p.Length()/2 {
+			place = idleHung
+		}
+		if place == idleHung && r.TellsEnding() {
+			least = min(least, max(hungMinTime, int64(hungShare*float64(g.extent.Length()))))
+		}
+	}
+	doubted := g.wrong[idleAtFullPower] && g.doubted.Overlap(p.Interval) > p.Length()/10 || p.Joules/p.Hours()/3600 >= g.fullPower()
+	if p.Length() < least || doubted || place != idleThroughout && g.isRhythm(p) {
+		return ""
+	}
+	return place
 }
 
 func placeOf(pause, extent stats.Interval) string {
@@ -69,10 +109,15 @@ func placeOf(pause, extent stats.Interval) string {
 }
 
 // isRhythm reports whether a pause is one of several alike, as checkpoints are.
-func isRhythm(pause analyze.Pause, g *analyze.GPU, extent stats.Interval) bool {
-	alike := slices.DeleteFunc(slices.Clone(g.Pauses), func(other analyze.Pause) bool {
+func (g *gpu) isRhythm(pause analyze.Pause) bool {
+	alike := 0
+	for _, other := range g.Pauses {
 		ratio := float64(other.Length()) / float64(pause.Length())
-		return ratio > rhythmLengthRatio || ratio < 1/rhythmLengthRatio || placeOf(other.Interval, extent) != idleStall
-	})
-	return len(alike) >= rhythmRepeats && float64(g.Paused) <= rhythmMaxShare*float64(extent.Length())
+		// A pause that the log's end cuts off may be the start of a longer one.
+		short := ratio > rhythmLengthRatio && (pause.To < g.extent.To || pause.Length() >= g.leastIdle())
+		if !short && ratio >= 1/rhythmLengthRatio && placeOf(other.Interval, g.extent) == idleStall {
+			alike++
+		}
+	}
+	return alike >= rhythmRepeats && float64(g.Paused) <= rhythmMaxShare*float64(g.extent.Length())
 }

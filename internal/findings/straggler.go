@@ -1,170 +1,121 @@
 package findings
 
 import (
+	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
-
-	"gputrack/internal/analyze"
 	"gputrack/internal/stats"
+	"gputrack/internal/words"
 )
 
-// comparison is a quantity in which a GPU can differ from its peers.
-type comparison struct {
-	quantity   int
-	name, unit string
-	key        string
-	least      func(median float64) float64 // the distance that counts as unlike
+// unlike is GPUs that stand out in the same way.
+type unlike struct {
+	group
+	worst      oddity
+	own, peers mean     // of all that stand out in the worst one's quantity
+	nodes      []string // empty unless they are all the GPUs of these nodes
 }
 
-var comparisons = []comparison{
-	{analyze.UtilBins, "utilisation", "%", "utilization_percent", func(float64) float64 { return stragglerUtilPoints }},
-	{analyze.PowerBins, "power", " W", "power_W", func(median float64) float64 { return stragglerPowerShare * median }},
-}
-
-// oddity is how one GPU stands out.
-type oddity struct {
-	comparison
-	when       stats.Interval
-	own, peers stats.Summary
-	share      float64
-}
-
-func stragglers(r *analyze.Run) (all []Finding) {
-	var odd groups
-	worst := map[string]oddity{}
-	for _, peers := range peerGroups(r) {
-		for i, o := range compare(peers) {
-			if o == nil {
-				continue
-			}
-			key := fmt.Sprint(o.name, o.own.Mean() > o.peers.Mean())
-			odd.get(key).add(peers[i], o.when, unknown, unknown)
-			if w, ok := worst[key]; !ok || o.distance() > w.distance() {
-				worst[key] = *o
-				g := odd.get(key)
-				g.GPUs[0], g.GPUs[len(g.GPUs)-1] = g.GPUs[len(g.GPUs)-1], g.GPUs[0]
-			}
-		}
-	}
-	for _, key := range odd.keys {
-		g, o := odd.get(key), worst[key]
-		message := fmt.Sprintf("%s ran at %.0f%s %s while its peers ran at %.0f%s.",
-			describe(g.GPUs[0]), o.own.Mean(), o.unit, o.name, o.peers.Mean(), o.unit)
-		if len(g.GPUs) > 1 {
-			message = fmt.Sprintf("%s were unlike their peers, most of all: %s", g.who(), message)
-		}
-		all = append(all, g.finding("straggler",
-			map[string]float64{o.key: o.own.Mean(), "peers_" + o.key: o.peers.Mean(), "time_percent": 100 * o.share},
-			message, "Check how the work is divided among the ranks; if it is even, try the job without that GPU.")...)
-	}
-	return all
-}
-
-func (o oddity) distance() float64 { return math.Abs(o.own.Mean() - o.peers.Mean()) }
-
-// peerGroups sorts the GPUs that did work by model.
-func peerGroups(r *analyze.Run) (all [][]*analyze.GPU) {
-	places := map[string]int{}
-	for _, g := range r.GPUs {
-		if g.Board != "" || g.Shared || len(g.Covered) == 0 || isUnused(g) {
+func stragglers(r *run) (all []Finding) {
+	var kinds []*unlike
+	for _, peers := range r.peerGroups() {
+		if len(peers) < stragglerMinPeers {
 			continue
 		}
-		key := g.Model + "\n" + g.Log
-		if _, ok := places[key]; !ok {
-			places[key], all = len(all), append(all, nil)
+		nodes := byNode(peers)
+		odd := r.oddOnes(peers, nodes)
+		slices.SortStableFunc(odd, func(a, b oddity) int { return cmp.Compare(b.distance(), a.distance()) })
+		for _, o := range odd {
+			whole := len(nodes) > 1 && isWholeNode(o, odd, nodes[o.gpu.Host])
+			at := slices.IndexFunc(kinds, func(u *unlike) bool {
+				return u.worst.above() == o.above() && (u.nodes != nil) == whole && (whole || u.worst.comparison == o.comparison)
+			})
+			if at < 0 {
+				at, kinds = len(kinds), append(kinds, &unlike{worst: o})
+			}
+			u := kinds[at]
+			if o.comparison == u.worst.comparison {
+				u.own.add(o.own.value(), 1)
+				u.peers.add(o.peers.value(), 1)
+			}
+			if u.add(o.gpu.GPU, o.when, o.cost(len(odd), len(peers)), unknown); whole && !slices.Contains(u.nodes, o.gpu.Host) {
+				u.nodes = append(u.nodes, o.gpu.Host)
+			}
 		}
-		all[places[key]] = append(all[places[key]], g)
+	}
+	for _, u := range kinds {
+		all = append(all, u.findings()...)
 	}
 	return all
 }
 
-// compare returns for each GPU how it stands out, or nil.
-func compare(peers []*analyze.GPU) []*oddity {
-	extent, _ := extentOf(peers[0])
+func byNode(peers []*gpu) map[string][]*gpu {
+	if !slices.ContainsFunc(peers, func(g *gpu) bool { return g.Host != peers[0].Host }) {
+		return nil
+	}
+	nodes := map[string][]*gpu{}
 	for _, g := range peers {
-		own, _ := extentOf(g)
-		extent = extent.Hull(own)
+		nodes[g.Host] = append(nodes[g.Host], g)
 	}
-	found := make([]*oddity, len(peers))
-	if len(peers) < stragglerMinPeers {
-		return found
+	return nodes
+}
+
+// oddOnes compares each GPU with all. Of two nodes neither is the odd one, so there the less busy is compared with the other.
+func (r *run) oddOnes(peers []*gpu, nodes map[string][]*gpu) []oddity {
+	odd := r.compare(peers, peers, stragglerMinPeers)
+	if len(nodes) != 2 || odd != nil {
+		return odd
 	}
-	for _, c := range comparisons {
-		above, below, working := make([]oddity, len(peers)), make([]oddity, len(peers)), make([]float64, len(peers))
-		for slice := range int64(stragglerSlices) {
-			when := stats.Interval{From: extent.From + extent.Length()*slice/stragglerSlices, To: extent.From + extent.Length()*(slice+1)/stragglerSlices}
-			values := workingValues(peers, when, c.quantity)
-			median, spread := medianAndSpread(values)
-			for i, value := range values {
-				if math.IsNaN(value - median) {
-					continue
-				}
-				working[i]++
-				if o := &above[i]; math.Abs(value-median) >= max(c.least(median), stragglerSpreads*spread) {
-					if value < median {
-						o = &below[i]
-					}
-					o.add(when, value, median)
-				}
-			}
-		}
-		for i := range peers {
-			for _, o := range []*oddity{&above[i], &below[i]} {
-				count := o.own.Count()
-				o.comparison, o.share = c, count/working[i]
-				if found[i] == nil && count >= stragglerMinSlices && o.share >= stragglerPersistent && o.when.Length() >= stragglerMinTime {
-					found[i] = o
-				}
-			}
+	first := nodes[peers[0].Host]
+	second := nodes[peers[slices.IndexFunc(peers, func(g *gpu) bool { return g.Host != peers[0].Host })].Host]
+	for _, pair := range [][2][]*gpu{{first, second}, {second, first}} {
+		if odd = r.compare(pair[0], pair[1], 2); odd != nil && !odd[0].above() && isWholeNode(odd[0], odd, pair[0]) {
+			return odd
 		}
 	}
-	return found
+	return nil
 }
 
-func (o *oddity) add(when stats.Interval, own, peers float64) {
-	if o.own.Count() == 0 {
-		o.when = when
+// isWholeNode reports whether all GPUs of a node stand out to the same side as one of them.
+func isWholeNode(one oddity, odd []oddity, node []*gpu) bool {
+	alike := 0
+	for _, o := range odd {
+		alike += oneIf(o.gpu.Host == one.gpu.Host && o.above() == one.above())
 	}
-	o.when = o.when.Hull(when)
-	o.own.Add(own)
-	o.peers.Add(peers)
+	return alike == len(node) && alike > 1
 }
 
-// workingValues gives each GPU's mean in a slice of time: NaN where it is idle,
-// which is another finding, and all NaN unless the job as a whole is working.
-func workingValues(peers []*analyze.GPU, when stats.Interval, quantity int) []float64 {
-	values, utils := make([]float64, len(peers)), make([]float64, len(peers))
-	for i, g := range peers {
-		values[i], utils[i] = g.Bins.Over(when, quantity).Mean(), g.Bins.Over(when, analyze.UtilBins).Mean()
-		if utils[i] < analyze.IdleUtil {
-			values[i] = unknown
-		}
+// cost is the GPU's share of the hours by which the less busy side fell short of the busier.
+func (o *oddity) cost(odd, peers int) float64 {
+	if o.comparison != &comparisons[0] {
+		return unknown
 	}
-	if median, _ := medianAndSpread(utils); !(median >= stragglerWorkUtil) {
-		return slices.Repeat([]float64{unknown}, len(peers))
+	hours := float64(o.time) / float64(stats.Hour) * o.distance() / max(o.own.value(), o.peers.value())
+	if o.above() {
+		return hours * float64(peers-odd) / float64(odd)
 	}
-	return values
+	return hours
 }
 
-// medianAndSpread is unknown for too few peers. The spread is the median distance from the median.
-func medianAndSpread(values []float64) (median, spread float64) {
-	known := slices.DeleteFunc(slices.Clone(values), math.IsNaN)
-	if len(known) < stragglerMinPeers {
-		return unknown, unknown
+func (u *unlike) findings() []Finding {
+	o := u.worst
+	own, peers := o.own.value(), o.peers.value()
+	if u.nodes != nil {
+		own, peers = u.own.value(), u.peers.value()
 	}
-	median = medianOf(known)
-	for i, value := range known {
-		known[i] = math.Abs(value - median)
+	ran := func(others string) string {
+		return fmt.Sprintf("ran at %.0f%s %s while %s ran at %.0f%s.", own, o.unit, o.name, others, peers, o.unit)
 	}
-	return median, medianOf(known)
-}
-
-// medianOf sorts values. Of an even number it takes the middle between the two
-// in the middle, so that two camps of peers have no odd one out.
-func medianOf(values []float64) float64 {
-	slices.Sort(values)
-	return (stat.Quantile(0.5, stat.Empirical, values, nil) + values[len(values)/2]) / 2
+	message := describe(o.gpu.GPU) + " " + ran("its peers")
+	advice := "Check how the work is divided among the ranks; if it is even, try the job without that GPU."
+	switch {
+	case u.nodes != nil:
+		message = fmt.Sprintf("All %d GPUs of %s %s", len(u.GPUs), words.List(u.nodes), ran("the others"))
+		advice = "Check that node's share of the work, its network and what else ran there, or try the job without it (Slurm's --exclude)."
+	case len(u.GPUs) > 1:
+		message = fmt.Sprintf("%s were unlike their peers, most of all: %s", u.who(), message)
+	}
+	u.rank = slowedIt
+	return u.finding(map[string]float64{o.key: own, "peers_" + o.key: peers, "time_percent": 100 * o.share}, message, advice)
 }

@@ -4,6 +4,20 @@ import "gputrack/internal/stats"
 
 // Every threshold stands here. docs/findings.md explains them to users.
 const (
+	sliceCount = 32   // the parts of a run in which work is compared
+	workUtil   = 20.0 // percent, from which a GPU is plainly at work
+
+	// Readings that contradict each other.
+	wrongMinTime          = stats.Minute
+	wrongMinPolls         = 10
+	fullPowerShare        = 0.8   // of the power limit
+	fullPowerWatts        = 350.0 // where the log has no limit
+	stuckUtil             = 90.0
+	noContextMiB          = 50.0 // any program that computes holds more
+	noPowerWatts          = 1.0
+	impossiblePowerShare  = 1.5
+	impossibleMemoryShare = 1.02
+
 	// unused_gpu
 	unusedMinTime   = stats.Minute
 	unusedMaxUtil   = 1.0   // percent; an idle GPU can show a stray 1
@@ -17,13 +31,25 @@ const (
 	rhythmLengthRatio = 2.0
 	rhythmMaxShare    = 0.4 // unless the GPU pauses for more of its time than this
 
+	hungMinTime = 2 * stats.Minute // in a short run that has not ended well,
+	hungShare   = 0.25             // a last pause counts from these on
+
+	// low_utilization
+	lowUtil         = 15.0
+	lowLeastUtil    = 0.5 // less is no work
+	lowMinSlices    = 3   // in a row
+	lowShare        = 0.25
+	lowMinTime      = 10 * stats.Minute
+	lowShortShare   = 0.75 // so much of a run counts from lowShortMinTime on
+	lowShortMinTime = 2 * stats.Minute
+	saturatedShare  = 0.9   // of the allowed cores
+	heavyReading    = 100.0 // MiB/s
+
 	// straggler
 	stragglerMinPeers   = 3
 	stragglerMinTime    = 10 * stats.Minute
-	stragglerSlices     = 32
 	stragglerMinSlices  = 8
-	stragglerPersistent = 0.8  // the share of working slices in which it must stand out
-	stragglerWorkUtil   = 20.0 // percent; the peers' median in a working slice
+	stragglerPersistent = 0.8 // the share of working slices in which it must stand out
 	stragglerUtilPoints = 15.0
 	stragglerPowerShare = 0.2
 	stragglerSpreads    = 5.0 // times the peers' median distance from their median
@@ -41,6 +67,19 @@ const (
 	growthLeastStep = 0.3  // of the mean step, from each slice to the next
 	growthLateSlope = 0.6  // of the earlier half's, so that it is not levelling off
 	growthHeldShare = 0.15 // of the usual level; below it, the job is not running
+	growthOwnShare  = 0.5  // of a GPU's growth, for one process to be named
+
+	// The last parts of a run in which growth is looked for: the first, and each next as a share of the one before.
+	growthFirstTail     = 0.75
+	growthTailFactor    = 0.55
+	growthMinTail       = 8 * stats.Minute
+	growthLateTail      = 0.4  // growth within a shorter part must also
+	growthLateShare     = 0.05 // end this much above
+	growthSpikeQuantile = 0.98 // nearly all that came before
+
+	// host_memory and host_memory_growth
+	hostMargin        = 0.1
+	hostGrowthHorizon = 10.0 // the limit is at most so many times as far away as the growth has lasted
 
 	// near_capacity
 	capacityMargin = 0.05
@@ -48,6 +87,3 @@ const (
 	// gap
 	gapMinTime = 30 * stats.Second
 )
-
-// growthTails are the last parts of a run in which growth is looked for; its start is a ramp.
-var growthTails = []float64{0.75, 0.4}

@@ -5,10 +5,11 @@ import (
 	"math/bits"
 	"strings"
 
-	"gputrack/internal/analyze"
 	"gputrack/internal/metric"
 	"gputrack/internal/stats"
 )
+
+const powerCap, anyLimit = "the power cap", "a power or thermal limit"
 
 // causes are in the order in which their advice matters.
 var causes = []struct {
@@ -21,11 +22,11 @@ var causes = []struct {
 		"Tell the site: the node's power supply is slowing the GPU."},
 	{[]metric.Throttle{metric.ThrottleHWSlowdown}, "a hardware slowdown", "hw_slowdown_percent",
 		"Tell the site: the board is protecting itself from heat or its power supply."},
-	{[]metric.Throttle{metric.ThrottleSWPowerCap}, "the power cap", "power_cap_percent",
+	{[]metric.Throttle{metric.ThrottleSWPowerCap}, powerCap, "power_cap_percent",
 		"This is usual at full load; if the limit is below the model's own, ask the site for a higher one."},
 }
 
-func throttled(r *analyze.Run) (all []Finding) {
+func throttled(r *run) (all []Finding) {
 	var byCause groups
 	evidence, advice := map[string]map[string]float64{}, map[string]string{}
 	for _, g := range r.GPUs {
@@ -51,7 +52,7 @@ func throttled(r *analyze.Run) (all []Finding) {
 		}
 		key := strings.Join(names, " and ")
 		if key == "" {
-			key = "a power or thermal limit"
+			key = anyLimit
 		}
 		byCause.get(key).add(g, t.When, hours, unknown)
 		if percents["throttled_percent"] > evidence[key]["throttled_percent"] {
@@ -60,7 +61,10 @@ func throttled(r *analyze.Run) (all []Finding) {
 	}
 	for _, key := range byCause.keys {
 		g := byCause.get(key)
-		all = append(all, g.finding("throttled", evidence[key],
+		if key != powerCap && key != anyLimit {
+			g.rank = slowedIt
+		}
+		all = append(all, g.finding(evidence[key],
 			fmt.Sprintf("%s ran slower under %s for %s%.0f%% of the time.", g.who(), key, g.upTo(), evidence[key]["throttled_percent"]),
 			advice[key])...)
 	}

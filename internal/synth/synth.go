@@ -20,13 +20,23 @@ const (
 	PowerLimitW = 700
 )
 
+// What a job is allowed on its node.
+const (
+	AllowedCores = 16
+	HostLimitMiB = 256 << 10
+)
+
 // State is a GPU during one step.
 type State struct {
 	Memory, Power, Util float64 // memory 0 means that it has no process
+	Worker              float64 // the part of the memory that a second process holds, in format 1
 	Throttle            metric.Throttle
 	Unrecorded          bool
 	Event               string
 }
+
+// Host is what the job does on its node during one step.
+type Host struct{ Cores, Memory, Read float64 }
 
 // Log is a node with some GPUs that is watched for some steps.
 type Log struct {
@@ -35,6 +45,8 @@ type Log struct {
 	Step       time.Duration
 	Steps      int
 	State      func(gpu, step int) State
+	Host       func(step int) Host // nil leaves the host's side out
+	Ending     string              // the event of the last row beside its stop, such as exit:0; empty for no last row
 }
 
 // UUID is the id of one of the node's GPUs.
@@ -83,6 +95,7 @@ func (l *Log) WriteFormat1(to io.Writer) error {
 	w.WriteString(writer.Header())
 	counters, host := make([]float64, l.GPUs), fmt.Sprintf("node%03d", l.Node)
 	for step := range l.Steps {
+		hostValues := l.hostValues(step)
 		for gpu, uuid := range uuids {
 			s := l.State(gpu, step)
 			counters[gpu] += s.Power * l.Step.Seconds()
@@ -90,11 +103,22 @@ func (l *Log) WriteFormat1(to io.Writer) error {
 				continue
 			}
 			rows := l.spanOf(s, gpu, step)
-			rows.Host, rows.GPUUUID, rows.EnergyJ = host, uuid, 1e7+counters[gpu]
+			rows.Host, rows.GPUUUID, rows.EnergyJ, rows.HostValues = host, uuid, 1e7+counters[gpu], hostValues
 			w.Write(writer.AppendSpan(w.AvailableBuffer(), &rows))
 		}
 	}
 	return w.Flush()
+}
+
+func (l *Log) hostValues(step int) metric.Values {
+	if l.Host == nil {
+		return nil
+	}
+	h := l.Host(step)
+	return metric.Values{
+		metric.CPU.Name: h.Cores, metric.CPUAllowed.Name: AllowedCores, metric.HostMemory.Name: h.Memory,
+		metric.HostMemoryLimit.Name: HostLimitMiB, metric.Read.Name: h.Read, metric.Write.Name: 0,
+	}
 }
 
 func (l *Log) spanOf(s State, gpu, step int) csvlog.SpanRows {
@@ -108,6 +132,9 @@ func (l *Log) spanOf(s State, gpu, step int) csvlog.SpanRows {
 	}
 	if s.Event != "" {
 		rows.Events = append(rows.Events, s.Event)
+	}
+	if step == l.Steps-1 && l.Ending != "" {
+		rows.Events = append(rows.Events, csvlog.EventStop, l.Ending)
 	}
 	if s.Throttle != 0 {
 		rows.ThrottledPercent = 100
@@ -124,8 +151,13 @@ func (l *Log) spanOf(s State, gpu, step int) csvlog.SpanRows {
 		rows.Tracked = around(s.Memory, 0)
 		rows.Processes = []csvlog.ProcessRow{{
 			PID: 41000 + gpu, User: "simulated", Name: "python", Job: rows.Job, Rank: strconv.Itoa(l.Node*l.GPUs + gpu),
-			Live: true, Polls: rows.Polls, Memory: rows.Tracked,
+			Live: true, Polls: rows.Polls, Memory: around(s.Memory-s.Worker, 0),
 		}}
+	}
+	if s.Memory > 0 && s.Worker > 0 {
+		worker := rows.Processes[0]
+		worker.PID, worker.Name, worker.Memory = 42000+gpu, "worker", around(s.Worker, 0)
+		rows.Processes = append(rows.Processes, worker)
 	}
 	return rows
 }

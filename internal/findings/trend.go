@@ -1,0 +1,134 @@
+package findings
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"gputrack/internal/stats"
+)
+
+// trend is steady growth at the end of a time in which memory was held.
+type trend struct {
+	when    stats.Interval
+	perHour float64 // MiB
+	level   float64 // MiB at the end
+}
+
+// hoursTo is how long the trend would take to reach a limit.
+func (t trend) hoursTo(limit float64) float64 { return max(0, limit-t.level) / t.perHour }
+
+// series is a level of memory over time.
+type series struct {
+	times, levels []float64
+	scratch       []float64
+	// limit is set where the run may have ended there. Growth that comes near it counts however brief it was.
+	limit float64
+}
+
+// load takes a quantity's means up to a time.
+func (s *series) load(bins *stats.Bins, quantity int, until int64, limit float64) *series {
+	s.times, s.levels, s.limit = s.times[:0], s.levels[:0], limit
+	for bin := range bins.Len() {
+		if level, covered := bins.Cell(bin, quantity).Mean(), bins.Covered(bin); level == level && covered.From < until {
+			s.times, s.levels = append(s.times, float64(covered.From+covered.Length()/2)), append(s.levels, level)
+		}
+	}
+	return s
+}
+
+// latestTrend looks at each stretch in which memory was held, from the last backwards.
+func (s *series) latestTrend() (trend, bool) {
+	var usual mean
+	for _, level := range s.levels {
+		usual.add(level, level) // so that time without memory does not lower it
+	}
+	held := growthHeldShare * usual.value()
+	for end := len(s.levels); end >= growthSlices; {
+		start := end
+		for start > 0 && s.levels[start-1] > held {
+			start--
+		}
+		if end-start >= growthSlices {
+			if t, ok := s.trendWithin(start, end); ok {
+				return t, true
+			}
+		}
+		end = start - 1
+	}
+	return trend{}, false
+}
+
+// trendWithin tries ever shorter ends of a stretch; its start is a ramp.
+func (s *series) trendWithin(start, end int) (trend, bool) {
+	last := s.times[end-1]
+	length := last - s.times[start]
+	mayEndThere := s.levels[end-1] > s.limit/3 || s.levels[end-2] > s.limit/3
+	for tail := growthFirstTail; ; tail *= growthTailFactor {
+		from, _ := slices.BinarySearch(s.times, last-tail*length)
+		longEnough := length >= float64(growthMinTime) && tail*length >= float64(growthMinTail)
+		if end-from < growthSlices || !longEnough && !mayEndThere {
+			return trend{}, false
+		}
+		t, rise, ok := s.steadyGrowth(from, end)
+		if !ok || tail < growthLateTail && !s.isNewHigh(t, rise, start, from) {
+			continue
+		}
+		for from > start && s.levels[from-1] < s.levels[from] {
+			from--
+		}
+		if t.when.From = int64(s.times[from]); longEnough || t.hoursTo(s.limit) <= t.when.Hours() {
+			return t, true
+		}
+	}
+}
+
+// isNewHigh tells late growth from memory that climbs and is freed again and again.
+func (s *series) isNewHigh(t trend, rise float64, start, from int) bool {
+	before := stat.Quantile(growthSpikeQuantile, stat.Empirical, s.sorted(start, from), nil)
+	return min(rise, t.level-before) >= growthLateShare*t.level
+}
+
+func (s *series) sorted(from, to int) []float64 {
+	s.scratch = append(s.scratch[:0], s.levels[from:to]...)
+	slices.Sort(s.scratch)
+	return s.scratch
+}
+
+// steadyGrowth takes each slice's median, which a spike does not move. An
+// allocator's few steps leave some slices level, and a ramp flattens.
+func (s *series) steadyGrowth(from, end int) (t trend, rise float64, ok bool) {
+	const last, half = growthSlices - 1, growthSlices / 2
+	times := s.times[from:end]
+	var hours, medians [growthSlices]float64
+	measure := func(i int) float64 {
+		a, _ := slices.BinarySearch(times, times[0]+(times[len(times)-1]+1-times[0])*float64(i)/growthSlices)
+		b, _ := slices.BinarySearch(times, times[0]+(times[len(times)-1]+1-times[0])*float64(i+1)/growthSlices)
+		if a == b {
+			return math.NaN()
+		}
+		hours[i], medians[i] = (middleOf(times[a:b])-times[0])/float64(stats.Hour), middleOf(s.sorted(from+a, from+b))
+		return medians[i]
+	}
+	if rise = measure(last) - measure(0); !(rise >= max(growthMinMiB, growthMinShare*medians[last])) {
+		return t, rise, false
+	}
+	for i := range last {
+		if !(measure(i+1)-medians[i] >= growthLeastStep*rise/last) {
+			return t, rise, false
+		}
+	}
+	x, y := slices.Clone(hours[:]), slices.Clone(medians[:]) // so that only these are on the heap
+	_, early := stat.LinearRegression(x[:half], y[:half], nil, false)
+	_, late := stat.LinearRegression(x[half:], y[half:], nil, false)
+	start, perHour := stat.LinearRegression(x[1:], y[1:], nil, false) // it may have begun within the first slice
+	when := stats.Interval{From: int64(times[0]), To: int64(times[len(times)-1])}
+	return trend{when, perHour, start + perHour*when.Hours()}, rise, late >= growthLateSlope*early
+}
+
+// middleOf is the median of sorted values. Of an even number it takes the middle
+// between the two in the middle, so that two camps of peers have no odd one out.
+func middleOf(sorted []float64) float64 {
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
