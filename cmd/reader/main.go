@@ -51,6 +51,7 @@ func read(f *flags, arguments []string, stdin io.Reader, stdout, stderr io.Write
 		return err
 	}
 	defer result.Series.Close()
+	result.Warnings = append(result.Warnings, found.Warnings(result)...)
 	r := &report.Report{
 		Result: result, Findings: found.Of(result), Quantities: j.quantities,
 		Title: f.title, Elapsed: f.elapsed, Bare: f.bare, CarbonIntensity: j.carbonIntensity, Version: cli.Version(),
