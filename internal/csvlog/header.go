@@ -147,6 +147,12 @@ func givenHeader(names []string, text []byte) (*header, error) {
 			most, h.delimiter = fitting, delimiter
 		}
 	}
+	// Between blanks, a time stamp is two cells.
+	if stamp := slices.IndexFunc(h.columns, func(c column) bool { return c.role == roleStamp }); most == 0 && stamp >= 0 {
+		if split, _ := givenHeader(slices.Concat(names[:stamp], []string{"date", "time"}, names[stamp+1:]), text); split != nil && split.delimiter == blanks {
+			return split, nil
+		}
+	}
 	return h, nil
 }
 

@@ -66,16 +66,21 @@ func TestHeadersInOwnWords(t *testing.T) {
 		expectRead(t, header, "my run\n"+header+rows+header+rows, given, want+"; "+want)
 		expectRead(t, header+" with semicolons", strings.ReplaceAll(header+rows, ",", ";"), given, want)
 	}
+	for _, elapsed := range []string{"0.5", "00:01.5", "10:00:00"} {
+		expectRead(t, "a time of "+elapsed, "time,power.draw\n"+elapsed+",5\n", Options{}, "untimed  NaN/5")
+	}
 	expectRead(t, "a header further down", rows+"timestamp,gpu_id,mem_mb,power_w\n"+rows, given, want+"; "+want)
 	for name, c := range map[string][2]string{
-		"date and time":  {"Date,Time,index,memory.used,power.draw\n2026-03-25,10:00:00,0,1000,50\n2026-03-25,10:00:10,0,2000,60\n"},
-		"a spreadsheet":  {"time;index;memory.used;power.draw;date\n10:00:00 AM;0;1000;50;25/03/2026\n10:00:10;0;2000;60;25.03.2026\n"},
-		"time alone":     {"time,index,memory.used,power.draw\n" + rows},
-		"dmon":           {" 20260325 10:00:00  0  50  44  -  1000\n 20260325 10:00:10  0  60  44  -  2000\n", "Date,Time,gpu,pwr,gtemp,mtemp,fb"},
-		"blanks, units":  {"2026-03-25 10:00:00 0 1000 MiB 50 W\n2026-03-25 10:00:10 0 2000 MiB 60 W\n", "date,time,index,memory.used,-,power.draw,-"},
-		"mixed names":    {rows, "timestamp,gpu,fb,power.draw"},
-		"a skipped cell": {strings.ReplaceAll(rows, ",0,", ",7,0,"), "timestamp,-,index,memory.used,power.draw"},
-		"pmon":           {" 20260325 10:00:00 0 7 C 1000 50 my app\n 20260325 10:00:10 0 7 C 2000 60 b\n", "Date,Time,gpu,pid,type,fb,power.draw,command"},
+		"date and time":      {"Date,Time,index,memory.used,power.draw\n2026-03-25,10:00:00,0,1000,50\n2026-03-25,10:00:10,0,2000,60\n"},
+		"a spreadsheet":      {"time;index;memory.used;power.draw;date\n10:00:00 AM;0;1000;50;25/03/2026\n10:00:10;0;2000;60;25.03.2026\n"},
+		"time alone":         {"time,index,memory.used,power.draw\n" + rows},
+		"dmon":               {" 20260325 10:00:00  0  50  44  -  1000\n 20260325 10:00:10  0  60  44  -  2000\n", "Date,Time,gpu,pwr,gtemp,mtemp,fb"},
+		"blanks, units":      {"2026-03-25 10:00:00 0 1000 MiB 50 W\n2026-03-25 10:00:10 0 2000 MiB 60 W\n", "date,time,index,memory.used,-,power.draw,-"},
+		"a stamp in blanks":  {strings.ReplaceAll(rows, ",", " "), "timestamp,index,memory.used,power.draw"},
+		"date and timestamp": {"date,timestamp,index,memory.used,power.draw\n" + strings.ReplaceAll(rows, " ", ",")},
+		"mixed names":        {rows, "timestamp,gpu,fb,power.draw"},
+		"a skipped cell":     {strings.ReplaceAll(rows, ",0,", ",7,0,"), "timestamp,-,index,memory.used,power.draw"},
+		"pmon":               {" 20260325 10:00:00 0 7 C 1000 50 my app\n 20260325 10:00:10 0 7 C 2000 60 b\n", "Date,Time,gpu,pid,type,fb,power.draw,command"},
 	} {
 		var options Options
 		if c[1] != "" {

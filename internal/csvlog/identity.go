@@ -17,11 +17,12 @@ const (
 // from a name's first sight until it comes again, and the latest always do, in
 // case a message follows.
 type identityFilter struct {
-	next    stage
-	skipped *Problems
-	known   []*knownGPU
-	held    []Record
-	waiting int // names and messages among them that are not settled
+	next        stage
+	skipped     *Problems
+	allBelieved bool // of the rows that come next
+	known       []*knownGPU
+	held        []Record
+	waiting     int // names and messages among them that are not settled
 }
 
 type knownGPU struct {
@@ -40,6 +41,9 @@ func (f *identityFilter) lookBack() int { return min(2*len(f.known), lookAhead) 
 func (f *identityFilter) take(records []Record) (err error) {
 	for len(records) > 0 && err == nil {
 		believed := 0
+		if f.allBelieved && f.waiting == 0 {
+			believed = len(records)
+		}
 		for f.waiting == 0 && believed < len(records) && records[believed].Labels.believed {
 			believed++
 		}

@@ -101,6 +101,7 @@ type pass struct {
 
 	// The rest belongs to the worker that is handing over.
 	outliers        outlierFilter // the first stage
+	identities      identityFilter
 	outcome         Outcome
 	rows, lines     int
 	linesWithoutRow int
@@ -108,7 +109,8 @@ type pass struct {
 }
 
 func (p *pass) assemble(options *Options, observe func([]Record) error) {
-	var next stage = &identityFilter{next: &grouper{observe: observe}, skipped: &p.outcome.Skipped}
+	p.identities = identityFilter{next: &grouper{observe: observe}, skipped: &p.outcome.Skipped}
+	var next stage = &p.identities
 	if options.GPUsPerRound > 0 {
 		next = &rounds{size: options.GPUsPerRound, next: next, outcome: &p.outcome}
 	}
@@ -176,12 +178,15 @@ func (p *pass) deliver(b *batch) error {
 		return &Problem{Line: p.lines + b.fatal.Line, Cause: b.fatal.Cause}
 	}
 	p.outcome.Skipped.merge(b.problems, p.lines)
-	steady := p.outliers.orderly >= orderlySteps
+	// One pass over the records tells both filters that they have nothing to do, as nearly always.
+	steady, lines, last := p.outliers.orderly >= orderlySteps, p.lines, p.outliers.last
 	for i := range b.records {
 		r := &b.records[i]
-		r.Line += p.lines
-		steady = steady && within(r.Time, p.outliers.last, orderlyOutlierDistance)
+		if r.Line += lines; !within(r.Time, last, orderlyOutlierDistance) || !r.Labels.believed {
+			steady = false
+		}
 	}
+	p.identities.allBelieved = steady && len(p.outliers.held) == 0 && p.outliers.next == &p.identities
 	p.lines += b.lines
 	p.rows += len(b.records)
 	p.zoneLost = p.zoneLost || b.zoneLost

@@ -52,13 +52,17 @@ func readStart(text []byte, options *Options) (s logStart, err error) {
 	if s.layout, err = newLayout(h, options); err != nil {
 		return s, fmt.Errorf("cannot be read: %w", err)
 	}
-	sample := takeSample(text, s.rows, s.layout)
-	s.fitting, s.afterHeader, s.dialect = len(sample.rows), true, sample.dialect(s.layout, options)
-	if dropped := s.dropUnreadableTimes(h, sample.rows); dropped || !s.layout.Timed && sample.datesRounds(s.layout, options) {
-		h.dated = !dropped
+	var sample sample
+	for {
+		sample = takeSample(text, s.rows, s.layout)
+		s.fitting, s.afterHeader, s.dialect = len(sample.rows), true, sample.dialect(s.layout, options)
+		if !s.dropUnreadableTimes(h, sample.rows) {
+			break
+		}
 		s.layout, _ = newLayout(h, options)
 	}
-	if s.layout.dated {
+	if h.dated = !s.layout.Timed && sample.datesRounds(s.layout, options); h.dated {
+		s.layout, _ = newLayout(h, options)
 		s.date = noStamp
 		if sample.dateAbove != nil {
 			if s.date, err = s.dialect.Stamp(sample.dateAbove); err != nil {
@@ -145,7 +149,9 @@ func ownHeader(lines [][]byte) []string {
 func (s *logStart) dropUnreadableTimes(h *header, sample [][][]byte) (dropped bool) {
 	for i := range s.layout.columns {
 		c := &s.layout.columns[i]
-		if len(sample) < 2 || c.role != roleStamp && c.role != roleUnixTime || c.role == roleStamp && s.layout.hasUnix {
+		// A lone "time" or "date" may be anything, and must not cost the log.
+		lone := h.columns[i].role != c.role && s.layout.clock < 0
+		if len(sample) == 0 || len(sample) == 1 && !lone || c.role != roleStamp && c.role != roleUnixTime || c.role == roleStamp && s.layout.hasUnix {
 			continue
 		}
 		problem := func(row [][]byte) (err error) {
@@ -156,12 +162,19 @@ func (s *logStart) dropUnreadableTimes(h *header, sample [][][]byte) (dropped bo
 			}
 			return err
 		}
-		if !slices.ContainsFunc(sample, func(row [][]byte) bool { err := problem(row); return err == nil || spelling.IsAmbiguous(err) }) {
-			s.warnings = append(s.warnings, fmt.Sprintf("%v; that column is not used", cellError(c, sample[0][i], problem(sample[0]))))
-			h.columns[i], dropped = column{}, true
-			if clock := s.layout.clock; clock >= 0 {
-				h.columns[clock] = column{}
-			}
+		if slices.ContainsFunc(sample, func(row [][]byte) bool {
+			err := problem(row)
+			return err == nil || spelling.IsAmbiguous(err) && !(lone && len(row[i]) < len("1/2/26 0:00"))
+		}) {
+			continue
+		}
+		if dropped = true; h.columns[i].role == roleStamp && h.has(roleDate) && !h.has(roleClock) {
+			h.columns[i].role = roleClock // the time of day may go by that name
+			continue
+		}
+		s.warnings = append(s.warnings, fmt.Sprintf("%v; that column is not used", cellError(c, sample[0][i], problem(sample[0]))))
+		if h.columns[i] = (column{}); s.layout.clock >= 0 {
+			h.columns[s.layout.clock] = column{}
 		}
 	}
 	return dropped
