@@ -148,6 +148,7 @@ func (a *analysis) result() (r *Result, err error) {
 		r.Host.merge(&run.Host)
 	}
 	r.poolGroups()
+	r.Processes, r.ProcessCount = a.runs.largest.kept, a.runs.largest.seen
 	r.Start, r.End, r.Scope, r.Nodes = covered.First, covered.Last, cmp.Or(r.Scope, a.options.Scope, observe.Tracked), oneNodeEach(r.Nodes)
 	r.Boards = countBoards(r.GPUs, func(*GPU) bool { return true })
 	a.explain(r, devices)

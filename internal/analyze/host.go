@@ -36,9 +36,10 @@ func (f *HostFigures) merge(other *HostFigures) {
 type Node struct {
 	Name string
 	HostFigures
-	Bins *stats.Bins
+	Bins    *stats.Bins
+	Covered stats.Intervals
 
-	until, time int64 // the end and the length of what has been counted
+	until int64 // the end of what has been counted
 }
 
 // add counts the node's time once, though every GPU's row and every tracker repeats it.
@@ -55,15 +56,48 @@ func (n *Node) add(o *observe.Observation) {
 	if !known {
 		return
 	}
-	n.until, n.time = o.To, n.time+fresh.Length()
+	n.until = o.To
+	n.Covered.Add(fresh)
 	if n.merge(&cells); n.Bins != nil {
 		n.Bins.Add(fresh, cells[:]...)
 	}
 }
 
-// oneNodeEach keeps the longest record of each node. Trackers that share no GPU make one each.
-func oneNodeEach(nodes []*Node) []*Node {
+// oneNodeEach joins the records of each node. Trackers that share no GPU make one each; where they overlap, the longest counts.
+func oneNodeEach(nodes []*Node) (joined []*Node) {
 	nodes = slices.DeleteFunc(nodes, func(n *Node) bool { return n.until == observe.NoTime })
-	slices.SortStableFunc(nodes, func(a, b *Node) int { return cmp.Or(compareNames(a.Name, b.Name), cmp.Compare(b.time, a.time)) })
-	return slices.CompactFunc(nodes, func(a, b *Node) bool { return a.Name == b.Name })
+	slices.SortStableFunc(nodes, func(a, b *Node) int {
+		return cmp.Or(compareNames(a.Name, b.Name), cmp.Compare(b.Covered.Length(), a.Covered.Length()))
+	})
+	for _, n := range nodes {
+		if last := len(joined) - 1; last >= 0 && joined[last].Name == n.Name {
+			joined[last].fillFrom(n)
+		} else {
+			joined = append(joined, n)
+		}
+	}
+	return joined
+}
+
+// fillFrom takes another record's bins for the time that the node's own lacks.
+func (n *Node) fillFrom(other *Node) {
+	for bin := range other.Bins.Len() {
+		if when := other.Bins.Covered(bin); n.Covered.Overlap(when) == 0 && !n.Covered.Covers(when) {
+			var cells HostFigures
+			for i := range cells {
+				cells[i] = other.Bins.Cell(bin, i)
+			}
+			n.merge(&cells)
+			n.Bins.Add(when, cells[:]...)
+			n.Covered.Add(when)
+		}
+	}
+}
+
+// Node is the host's side of one of the run's hosts, or nil.
+func (r *Run) Node(host string) *Node {
+	if i := slices.IndexFunc(r.Nodes, func(n *Node) bool { return n.Name == host }); i >= 0 {
+		return r.Nodes[i]
+	}
+	return nil
 }

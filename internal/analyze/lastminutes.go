@@ -28,7 +28,8 @@ type LastMinutes struct {
 // Fill is a peak of memory and its limit, in MiB.
 type Fill struct{ Peak, Limit float64 }
 
-func (f Fill) fullerThan(other Fill) bool {
+// FullerThan compares by the share of the limit and, where that is unknown, by the peak.
+func (f Fill) FullerThan(other Fill) bool {
 	return cmp.Or(cmp.Compare(f.Peak/f.Limit, other.Peak/other.Limit), cmp.Compare(f.Peak, other.Peak)) > 0
 }
 
@@ -70,14 +71,14 @@ func lastMinutesOf(run *Run) *LastMinutes {
 		if worked = max(worked, g.WorkedUntil()); i == 0 || held > end {
 			end = held
 		}
-		if fill := (Fill{peakBefore(held, g.Bins, MemoryBins), g.Room()}); fill.fullerThan(last.GPUMemory) {
+		if fill := (Fill{peakBefore(held, g.Bins, MemoryBins), g.Room()}); fill.FullerThan(last.GPUMemory) {
 			last.GPUMemory, last.GPU = fill, g
 		}
 	}
 	for _, n := range run.Nodes {
 		// A script may go on after its work on the GPUs, or after the kernel has killed that.
 		for _, at := range []int64{end, run.Last.Micros, run.OutOfMemory} {
-			if fill := (Fill{peakBefore(at, n.Bins, HostMemory), n.HostFigures[HostMemoryLimit].Max()}); fill.fullerThan(last.HostMemory) {
+			if fill := (Fill{peakBefore(at, n.Bins, HostMemory), n.HostFigures[HostMemoryLimit].Max()}); fill.FullerThan(last.HostMemory) {
 				last.HostMemory, last.Node = fill, n.Name
 			}
 		}

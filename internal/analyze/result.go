@@ -32,6 +32,9 @@ type Result struct {
 	Phases []Phase
 	Series *Series // nil unless it was asked for
 
+	Processes    []PlottedProcess // with plots, those with the highest peaks
+	ProcessCount int              // of which they were chosen
+
 	Warnings []string
 }
 

@@ -59,6 +59,7 @@ type runList struct {
 	open     map[timeline.Run]*openRun // nil for one that is complete
 	complete []*Run
 	empty    []string
+	largest  largestProcesses
 }
 
 func newRunList(a *analysis) *runList {
@@ -206,14 +207,17 @@ func (r *openRun) close() {
 // forget drops what only findings and plots of single runs need.
 func (r *openRun) forget() {
 	for _, g := range r.run.GPUs {
-		if g.building = nil; r.RunPlots {
-			continue
-		}
-		gpuBins.put(&g.Bins)
 		for _, p := range g.Processes {
-			processBins.put(&p.Bins)
+			if r.Plots && p.Bins.Len() > 0 {
+				p = r.runs.largest.offer(PlottedProcess{p, g})
+			}
+			if p != nil {
+				processBins.put(&p.Bins)
+			}
 		}
-		g.Processes, g.Pauses = nil, nil
+		if g.building, g.Processes, g.Pauses = nil, nil, nil; !r.RunPlots {
+			gpuBins.put(&g.Bins)
+		}
 	}
 	for _, n := range r.nodes {
 		if !r.RunPlots {

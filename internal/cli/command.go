@@ -35,6 +35,11 @@ type UsageError struct{ error }
 // Usagef returns a UsageError.
 func Usagef(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
 
+// Status is an exit status whose reasons have been printed already.
+type Status int
+
+func (s Status) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
 // ErrDone reports that a flag such as --help has already done all there is to do.
 var ErrDone = errors.New("nothing more to do")
 
@@ -102,6 +107,9 @@ func spellings(f *pflag.Flag) []string {
 func (c *Command) Exit(err error, stderr io.Writer) int {
 	if err == nil || errors.Is(err, ErrDone) {
 		return 0
+	}
+	if status, ok := errors.AsType[Status](err); ok {
+		return int(status)
 	}
 	message := safetext.Line(err.Error())
 	if errors.As(err, new(UsageError)) {

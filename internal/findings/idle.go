@@ -46,7 +46,7 @@ func idleStretches(r *run) (all []Finding) {
 			}
 			places.get(place).add(g.GPU, p.Interval, p.Hours(), p.Joules/3.6e6)
 			load := loads[place]
-			load.add(r.node(g.GPU), p.Interval)
+			load.add(r.Node(g.Host), p.Interval)
 			longest[place], loads[place] = max(longest[place], p.Length()), load
 		}
 	}

@@ -34,7 +34,7 @@ func lowUtilization(r *run) (all []Finding) {
 		}
 		var load hostLoad
 		for _, s := range stretches {
-			load.add(r.node(g.GPU), s.Interval)
+			load.add(r.Node(g.Host), s.Interval)
 		}
 		low := &byCause[oneIf(load.saturated())+2*oneIf(load.reading())]
 		for _, s := range stretches {

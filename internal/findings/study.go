@@ -86,14 +86,6 @@ func (g *gpu) cut(whole stats.Interval) {
 	}
 }
 
-// node is the host's side of a GPU, or nil.
-func (r *run) node(g *analyze.GPU) *analyze.Node {
-	if i := slices.IndexFunc(r.Nodes, func(n *analyze.Node) bool { return n.Name == g.Host }); i >= 0 {
-		return r.Nodes[i]
-	}
-	return nil
-}
-
 // lastsToEnd reports whether something that went on until then may be why the run failed or its log breaks off.
 func (r *run) lastsToEnd(until, end int64) bool {
 	return r.Unfinished() && r.TellsEnding() && until >= end-analyze.LastMinutesTime
