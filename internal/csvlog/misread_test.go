@@ -1,9 +1,14 @@
 package csvlog
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
+
+	"gputrack/internal/seeded"
 )
 
 func TestATornNameIsNoGPU(t *testing.T) {
@@ -135,4 +140,39 @@ func TestUsableMemoryFollowsFromFreeOrReserved(t *testing.T) {
 			t.Errorf("%q gives %v", text, got)
 		}
 	}
+}
+
+func TestEveryRowIsHandedOverInOrderOrReported(t *testing.T) {
+	var reader Reader
+	seeded.Check(t, func(t *rapid.T) {
+		turns := rapid.IntRange(0, 3).Draw(t, "GPUs per round")
+		header := map[bool]string{false: "timestamp,index,name,memory.used\n", true: "timestamp,-,name,memory.used\n"}[turns > 0]
+		text, lines, now := []byte(header), 0, int64(1774432800000)
+		for range rapid.IntRange(1, 8).Draw(t, "stretches") {
+			name := rapid.SampledFrom([]string{"T4", "T4", "TT4", "[GPU is lost]", ""}).Draw(t, "name")
+			gpus, pause := rapid.IntRange(1, 3).Draw(t, "GPUs"), rapid.Int64Range(0, 200).Draw(t, "pause")
+			for row := range rapid.SampledFrom([]int{1, 1, 2, 3, 7, 7, 40, 1600}).Draw(t, "rows") {
+				if now, lines = now+1, lines+1; row%gpus == 0 {
+					now += pause
+				}
+				text = fmt.Appendf(text, "%d,%d,%s,%d\n", now, row%gpus, name, lines)
+			}
+			between := rapid.SampledFrom([]string{"", header, "oops\n", "GPU is lost\n", "GPU1: GPU is lost\n"}).Draw(t, "between")
+			if text = append(text, between...); between != "" && between != header {
+				lines++
+			}
+		}
+		reader.GPUsPerRound = turns
+		kept, last := 0, 0.0
+		outcome, err := reader.Read(bytes.NewReader(text), func(rows []Record) error {
+			if !(rows[0].Value(GPUMemory) > last) {
+				return fmt.Errorf("row %v follows row %v", rows[0].Value(GPUMemory), last)
+			}
+			kept, last = kept+len(rows), rows[0].Value(GPUMemory)
+			return nil
+		})
+		if err != nil || kept+outcome.Skipped.Count != lines {
+			t.Fatalf("%d kept and %d reported of %d; %v", kept, outcome.Skipped.Count, lines, err)
+		}
+	})
 }

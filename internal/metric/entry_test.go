@@ -3,15 +3,19 @@ package metric_test
 import (
 	"bytes"
 	"context"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
+	"gputrack/internal/analyze"
 	"gputrack/internal/csvlog"
 	"gputrack/internal/gpu"
+	"gputrack/internal/input"
 	"gputrack/internal/metric"
 	"gputrack/internal/proc"
 	"gputrack/internal/record"
+	"gputrack/internal/report"
 )
 
 // device has one process, and gives each metric its NVML id as its value.
@@ -78,5 +82,24 @@ func TestAMetricIsOneEntry(t *testing.T) {
 	})
 	if err != nil || got != [3]float64{77, 33, 0} {
 		t.Errorf("read %v, %v", got, err)
+	}
+
+	quantities, err := report.ParseQuantities([]string{"hot_spot"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var request analyze.Request
+	request.Reading.Metrics, _, _ = report.Needs(quantities)
+	request.Files, _ = input.Find([]string{input.Stdin}, strings.NewReader(recordLog(t)), false)
+	defer request.Files[0].Close()
+	result, err := analyze.Analyze(&request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var table strings.Builder
+	r := &report.Report{Result: result, Quantities: quantities}
+	write, _ := report.WriterFor("table")
+	if err := write(&table, r); err != nil || !regexp.MustCompile(`(?s)hot_spot.*GPU-1 .* 77`).MatchString(table.String()) {
+		t.Errorf("the reader prints %s%v", &table, err)
 	}
 }

@@ -18,21 +18,27 @@ type Quantity struct {
 	aliases  []string
 }
 
-// The quantities that are not in the table of metrics.
+// The quantities that have figures of their own in a result.
 var (
-	memory   = Quantity{Name: "mem", Label: "GPU memory", Unit: "MiB", aliases: []string{"memory", "mem_used"}}
-	power    = Quantity{Name: "pow", Label: "Power", Unit: "W", aliases: []string{"power", "power_usage"}}
-	util     = Quantity{Name: "util", Label: "GPU utilisation", Unit: "%", aliases: []string{"utilization", "utilisation", "utilization_gpu"}}
+	memory   = quantityOf(metric.Memory)
+	power    = quantityOf(metric.Power)
+	util     = quantityOf(metric.Utilization)
 	overview = Quantity{Name: "overview", Label: "Overview"}
 	network  = Quantity{Name: "net", Label: "Network traffic", Unit: "MB/s", aliases: []string{"network"}}
 )
+
+func quantityOf(m metric.Metric) Quantity {
+	return Quantity{Name: m.Name, Label: m.Label, Unit: m.Unit, aliases: append([]string{m.Column, m.String()}, m.Aliases...)}
+}
 
 // AllQuantities lists everything that a log can hold, each of them optional.
 func AllQuantities() []Quantity {
 	all := []Quantity{memory, power, util}
 	for i, m := range metric.All {
 		if m.Source.Call != "" {
-			all = append(all, Quantity{Name: m.Name, Label: m.Label, Unit: m.Unit, Metric: &metric.All[i], aliases: append([]string{m.Column, m.String()}, m.Aliases...)})
+			q := quantityOf(m)
+			q.Metric = &metric.All[i]
+			all = append(all, q)
 		}
 	}
 	all = append(all, network, overview)
