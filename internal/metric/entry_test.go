@@ -88,7 +88,7 @@ func TestAMetricIsOneEntry(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var request analyze.Request
+	request := analyze.Request{By: analyze.ByGPU}
 	request.Reading.Metrics, _, _ = report.Needs(quantities)
 	request.Files, _ = input.Find([]string{input.Stdin}, strings.NewReader(recordLog(t)), false)
 	defer request.Files[0].Close()
