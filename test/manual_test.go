@@ -34,6 +34,7 @@ srun() { "$@"; }
 mpirun() { "$@"; }
 printf '#!/bin/sh\n' >simulation; chmod +x simulation
 cp "$EXAMPLES/sample.csv" .
+cp -r "$EXAMPLES/study" .
 cp sample.csv run.csv
 mkdir logs; cp sample.csv logs
 printf '2026/03/09 10:00:0%s, 5 MiB, 70 W\n' 0.000 0.001 1.000 1.001 >smi.csv
@@ -92,6 +93,9 @@ func TestCommandsInTheManual(t *testing.T) {
 	}
 	if got := run(t, "reader sample.csv"); got != read(t, "examples/sample.txt") {
 		t.Errorf("examples/sample.txt is out of date; the reader prints\n%s", got)
+	}
+	if got := run(t, "reader --compare study"); got != read(t, "examples/study.txt") {
+		t.Errorf("examples/study.txt is out of date; the reader prints\n%s", got)
 	}
 	flags := section(t, "docs/reader.md", "Flags")
 	for _, flag := range regexp.MustCompile(`(?m)^ {2,6}(?:-\w, )?(--[\w-]+)`).FindAllStringSubmatch(run(t, "reader --help"), -1) {

@@ -16,11 +16,12 @@ type flags struct {
 	gpus, jobs, phases []string
 	hosts, labels      []string
 	recursive          bool
+	compare, weak      bool
 
 	plot                      []string
 	plotFormat, size, title   string
 	elapsed, bare             bool
-	noPlots                   bool
+	noPlots, plotTyped        bool
 	outputDir, report, carbon string
 
 	columns            string
@@ -40,10 +41,12 @@ func newCommand(f *flags) *cli.Command {
 	})
 	set.StringArrayVarP(&f.files, "filename", "f", nil, "a `LOG`, a directory of logs, or - for standard input; repeatable, and the same as a bare argument")
 	set.BoolVarP(&f.recursive, "recursive", "r", false, "read directories to any depth; one without logs of its own is read so anyway")
-	set.StringVarP(&f.start, "start_time", "s", "", "start of the window: a `TIME` on the log's own clock such as \"2023-06-01 17:14\", +10m after its first row, or -5m before its last")
+	set.StringVarP(&f.start, "start_time", "s", "", "start of the window: a `TIME` on the log's own clock such as \"2023-06-01 17:14\" or 17:14, +10m after its first row, or -5m before its last")
 	set.StringVarP(&f.end, "end_time", "e", "", "end of the window, a `TIME` likewise; it takes in the whole of the last unit typed")
 	set.StringVar(&f.format, "format", "table", "print as `FORMAT`: CHOICES")
 	set.StringVar(&f.by, "by", "gpu", "a row for each `GROUP`: CHOICES")
+	set.BoolVar(&f.compare, "compare", false, "a row for each run, with speed-up, efficiency and energy against the smallest, and their figure")
+	set.BoolVar(&f.weak, "weak", false, "compare runs whose work grows with the number of GPUs")
 	set.StringVar(&f.scope, "scope", "", "`SCOPE` of the statistics: tracked (the default for logs of processes) or gpu (the whole GPU at every poll)")
 	set.StringSliceVarP(&f.gpus, "gpu", "g", nil, "only these `GPUS`, by index, a range such as 0-3, or the start of a UUID")
 	set.StringSliceVar(&f.hosts, "host", nil, "only these `HOSTS`")
@@ -86,6 +89,8 @@ func newCommand(f *flags) *cli.Command {
 			{Purpose: "the table and both plots for part of a run", Line: `reader -f nvml_20230531-214237.csv -s "2023-06-01 17:14" -e "2023-06-02 09:38"`},
 			{Purpose: "all nodes of a job, as one page to attach", Line: "reader logs/ --report job.html"},
 			{Purpose: "time, peak memory and energy of each phase, without the first ten minutes", Line: "reader run.csv --by phase -s +10m"},
+			{Purpose: "a scaling study, as a page for a proposal", Line: "reader --compare study/ --report scaling.html"},
+			{Purpose: "where a year's GPU-hours went", Line: "reader logs/ --by month"},
 			{Purpose: "a table and figures for a paper", Line: "reader run.csv --format latex --plot-format pdf --size column"},
 		},
 		Flags: set,

@@ -82,6 +82,7 @@ func newJob(f *flags, arguments []string) (*job, error) {
 	if f.gpusPerRound < 0 || f.gpusPerRound > maxGPUsPerRound {
 		c.note("--gpus-per-round", errors.New("give a number from 1 to "+strconv.Itoa(maxGPUsPerRound)))
 	}
+	j.checkComparison(&c)
 	j.checkOutputs(&c)
 	return j, c.err
 }

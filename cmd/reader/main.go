@@ -18,7 +18,7 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	var f flags
 	command := newCommand(&f)
 	err := command.Parse(args, stdout)
-	if err == nil {
+	if f.plotTyped = command.Flags.Changed("plot"); err == nil {
 		err = checkQuotes(args, &f, command.Flags.Args())
 	}
 	if err == nil {
@@ -44,6 +44,8 @@ func read(f *flags, arguments []string, stdin io.Reader, stdout, stderr io.Write
 	bar := newProgress(j.request.Files, stderr)
 	var found findings.List
 	j.request.Progress, j.request.Judge = bar, found.Judge
+	var traces report.Traces
+	j.traceRuns(&traces)
 	result, err := analyze.Analyze(&j.request)
 	bar.clear()
 	if err != nil {
@@ -53,8 +55,9 @@ func read(f *flags, arguments []string, stdin io.Reader, stdout, stderr io.Write
 	defer result.Series.Close()
 	result.Warnings = append(result.Warnings, found.Warnings(result)...)
 	r := &report.Report{
-		Result: result, Findings: found.Of(result), Quantities: j.quantities,
+		Result: result, Findings: found.Of(result), Quantities: j.quantities, Traces: &traces,
 		Title: f.title, Elapsed: f.elapsed, Bare: f.bare, CarbonIntensity: j.carbonIntensity, Version: cli.Version(),
 	}
+	j.compareRuns(r)
 	return j.deliver(r, stdout, stderr)
 }

@@ -27,7 +27,7 @@ func TestScripts(t *testing.T) {
 		// The race detector would wait a second at each exit.
 		Setup: func(env *testscript.Env) error { env.Setenv("GORACE", "atexit_sleep_ms=0"); return nil },
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"json": expectJSON, "status": expectStatus, "save": saveAs, "node": writeNode,
+			"json": expectJSON, "status": expectStatus, "save": saveAs, "node": writeNode, "run": writeRun,
 		},
 	})
 }

@@ -70,6 +70,17 @@ func (j *job) plots(r *report.Report) (outputs []output) {
 		return nil
 	}
 	stem := j.stem(r.Logs)
+	draw := func(name string, d plot.Drawing) {
+		outputs = append(outputs, output{
+			fmt.Sprintf("%s.%s.%s", stem, name, j.plotFormat), "choose another directory with -o, or give --no-plots",
+			func(w io.Writer) error { return plot.Write(w, d, j.plotFormat, j.size) },
+		})
+	}
+	if !j.noPlots {
+		for _, chart := range r.Charts() {
+			draw(chart.Name, chart.Drawing)
+		}
+	}
 	for _, q := range j.quantities {
 		if j.noPlots {
 			if !q.Optional && !r.Has(q) {
@@ -84,10 +95,7 @@ func (j *job) plots(r *report.Report) (outputs []output) {
 			}
 			continue
 		}
-		outputs = append(outputs, output{
-			fmt.Sprintf("%s.%s.%s", stem, q.Name, j.plotFormat), "choose another directory with -o, or give --no-plots",
-			func(w io.Writer) error { return plot.Write(w, figure, j.plotFormat, j.size) },
-		})
+		draw(q.Name, figure)
 	}
 	return outputs
 }

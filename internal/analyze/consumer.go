@@ -160,6 +160,9 @@ func (c *consumer) takeOther(d *device, a *account, m *timeline.Moment) (err err
 	if m.Role == timeline.Guest && d.unseen.pidLog == "" {
 		d.unseen.pid, d.unseen.pidLog = m.PID, m.Log.Name()
 	}
+	if speaker := d.account; speaker != nil && speaker.open != a.open && m.Length() > 0 && d.end >= m.To {
+		a.open.overlapped.Store(true)
+	}
 	switch speaker := d.account; {
 	case m.Role == timeline.Guest && m.Usage.Hours() > 0: // it is another run's
 		if a, err = c.entered(d, m, m.Labels, forRun); err != nil {

@@ -22,7 +22,7 @@ type Result struct {
 
 	GPUs   []*GPU   // over all runs, sorted by id
 	Runs   []*Run   // in order of start
-	Empty  []string // names the runs of which the window or the phases leave nothing
+	Empty  []string // names the runs of which the window, the phases or other logs leave nothing
 	Groups []*Group
 	Total  usage.Usage // a board with MIG instances counts once
 	Boards int

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"gputrack/internal/observe"
 	"gputrack/internal/stats"
@@ -23,6 +24,7 @@ type Run struct {
 	Boards, Used int    // how many were recorded, and ever in use
 	Wall         int64  // the time in which any of them was recorded
 	NodeHours    float64
+	Overlapped   bool // for some time another run's log spoke for one of its GPUs
 	Nodes        []*Node
 	Host         HostFigures
 
@@ -38,6 +40,8 @@ type openRun struct {
 	key   timeline.Run
 	rows  stats.Interval // from its first row to its last, as far as the plan knows
 	holds int            // guarded by the list's mutex
+
+	overlapped atomic.Bool
 
 	mutex sync.Mutex
 	run   *Run // nil until a moment counts for it
@@ -170,6 +174,7 @@ func (r *openRun) noteLog(log *openLog) {
 func (r *openRun) close() {
 	run := r.run
 	run.logs, run.logsOfPhases = r.facts.logs, r.facts.logsOfPhases
+	run.Overlapped = r.overlapped.Load()
 	r.nameGPUs(run.GPUs)
 	run.Period, run.Figures = observe.Never, noFigures
 	for _, g := range run.GPUs {

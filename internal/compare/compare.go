@@ -45,6 +45,10 @@ func Runs(runs []*analyze.Run, weak bool) *Study {
 		return r.Used
 	}
 	slices.SortStableFunc(s.Runs, func(a, b Run) int { return cmp.Compare(size(a), size(b)) })
+	// A first try that failed is no baseline if it was repeated.
+	if i := slices.IndexFunc(s.Runs, func(r Run) bool { return doubts(r, r) == nil }); i > 0 && s.Runs[i].Used == s.Runs[0].Used {
+		s.Runs = slices.Concat(s.Runs[i:i+1], s.Runs[:i], s.Runs[i+1:])
+	}
 	base := s.Runs[0]
 	for i := range s.Runs {
 		r := &s.Runs[i]

@@ -25,6 +25,7 @@ func doubts(r, base Run) (all []string) {
 	doubt(r.Ending.How == "" && r.TellsEnding() && !r.Orphaned, "was cut short or still runs, as a log lacks its last row")
 	doubt(r.OutOfMemory != 0, "had a process killed for lack of host memory")
 	doubt(slices.ContainsFunc(gpus, func(g *analyze.GPU) bool { return g.Shared }), "shared a GPU with processes that were not tracked")
+	doubt(r.Overlapped, "was recorded on the same GPUs as another run at the same time")
 
 	own, baseline := models(gpus), models(UsedGPUs(base.Run))
 	doubt(own != nil && baseline != nil && !slices.Equal(own, baseline), "ran on %s, the baseline on %s", words.List(own), words.List(baseline))

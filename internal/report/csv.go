@@ -68,15 +68,27 @@ func (r *Report) csvColumns() (columns []csvColumn) {
 		})...)
 	}
 	// Scripts may count columns, so new ones go at the end.
-	return append(columns,
+	columns = append(columns,
 		textColumn("index", func(row *jsonRow) text { return row.Index }),
 		textColumn("model", func(row *jsonRow) text { return row.Model }),
 		numberColumn("memory_capacity_MiB", func(row *jsonRow) number { return row.Capacity }),
 		numberColumn("gpu_count", func(row *jsonRow) number { return number(max(row.GPUs, 1)) }),
 		textColumn("scope", func(*jsonRow) text { return text(r.Scope) }))
+	if r.accounts() {
+		return append(columns, numberColumn("run_count", func(row *jsonRow) number { return number(*row.Runs) }))
+	} else if r.By == analyze.ByPhase {
+		return append(columns,
+			numberColumn("count", func(row *jsonRow) number { return number(row.Count) }),
+			numberColumn("duration_per_repeat_s", func(row *jsonRow) number { return row.RepeatSeconds }),
+			numberColumn("energy_per_repeat_J", func(row *jsonRow) number { return row.RepeatJoules }))
+	}
+	return columns
 }
 
 func writeCSV(w io.Writer, r *Report) error {
+	if r.Study != nil {
+		return csv.NewWriter(w).WriteAll(r.studyRecords())
+	}
 	rows, columns := r.groupRows(), r.csvColumns()
 	if r.By == analyze.ByGPU {
 		rows = r.gpuRows()

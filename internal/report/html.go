@@ -21,13 +21,16 @@ const (
 // WriteHTML writes the whole report as one page that needs no other file. It
 // prints on two sheets for one GPU, and on at most four for any number.
 func WriteHTML(w io.Writer, r *Report) error {
-	p := &page{Title: cmp.Or(r.Title, "GPU usage report"), Facts: r.summary()}
+	p := &page{Title: cmp.Or(r.Title, r.studyName(), "GPU usage report"), Facts: r.summary()}
 	if r.Simulated {
 		p.Notice = simulatedNotice
 	}
 	untitled := *r
 	untitled.Title = ""
-	r = &untitled
+	if r = &untitled; r.Study != nil {
+		r.studyPage(p)
+		return p.write(w)
+	}
 
 	findings := r.findingViews()
 	front := min(len(findings), findingsInFront)
@@ -65,7 +68,9 @@ func (r *Report) addFrontSheet(p *page, findings []findingView, more int) {
 	} else if more > 0 {
 		b.Heading += fmt.Sprintf(": the gravest %d of %d", len(findings), len(findings)+more)
 	}
-	if o, absent := r.overview(); absent == nil {
+	if charts := r.Charts(); charts != nil {
+		p.First = []block{{Picture: &picture{Alt: charts[0].description, drawing: charts[0].Drawing, inches: min(max(sheetHeight-p.headInches()-inches(b), 3), 1.2+0.25*float64(len(r.Groups)))}}}
+	} else if o, absent := r.overview(); absent == nil {
 		height := min(max(sheetHeight-p.headInches()-inches(b), 4), 2.2*float64(len(o.Panels))+1)
 		o.Panels[0].Title, o.Panels[0].Subtitle = "", ""
 		p.First = []block{{Picture: &picture{Alt: "Overview of the run", drawing: o, inches: height}}}
@@ -93,6 +98,9 @@ func (r *Report) statistics(p *page) (blocks []block) {
 			blocks = append(blocks, b)
 		}
 	}
+	if r.By != analyze.ByGPU {
+		add(r.mainTable(r.By))
+	}
 	if gpus := r.mainTable(analyze.ByGPU); len(gpus.Rows) > mostRows {
 		spread, outliers := spreadTable(gpus)
 		add(spread)
@@ -102,9 +110,6 @@ func (r *Report) statistics(p *page) (blocks []block) {
 		add(gpus)
 	}
 	blocks[0].Heading = "Statistics"
-	if r.By != analyze.ByGPU {
-		add(r.mainTable(r.By))
-	}
 	metrics, pooled := table{Caption: "Further metrics, over all GPUs", Labels: []string{"metric"}, Groups: []columnGroup{{Heads: spreadHeads}}}, r.pooled()
 	for _, q := range AllQuantities() {
 		if i := r.metricIndex(q); i >= 0 && pooled.Metric(i).Count() > 0 {

@@ -78,6 +78,12 @@ func ifKnown(x float64) *number {
 	return new(number(x))
 }
 
+type jsonRepeats struct {
+	Count         int    `json:"count"`
+	RepeatSeconds number `json:"duration_per_repeat_s"`
+	RepeatJoules  number `json:"energy_per_repeat_J"`
+}
+
 // jsonRow is a GPU or a group. The CSV format is made from it too.
 type jsonRow struct {
 	Group   *text `json:"group,omitempty"`
@@ -93,7 +99,8 @@ type jsonRow struct {
 	Board   text  `json:"board,omitempty"`
 	Log     text  `json:"log,omitempty"`
 	GPUs    int   `json:"gpu_count,omitempty"`
-	Count   int   `json:"count,omitempty"`
+	Runs    *int  `json:"run_count,omitempty"`
+	*jsonRepeats
 
 	Polls  int64      `json:"polls"`
 	Shared bool       `json:"shared"`
@@ -148,7 +155,7 @@ func (r *Report) groupRows() []jsonRow {
 	if r.By == analyze.ByGPU {
 		return nil
 	}
-	rows := []jsonRow{}
+	rows, runs := []jsonRow{}, r.runCounts()
 	for i := range r.Groups {
 		g := r.Groups[i]
 		row := r.newRow(&g.Figures, g.GPUs)
@@ -159,7 +166,10 @@ func (r *Report) groupRows() []jsonRow {
 		case analyze.ByJob:
 			row.Job = text(g.Name)
 		case analyze.ByPhase:
-			row.Phase, row.Count = text(g.Name), g.Count
+			seconds, joules := perRepeat(g)
+			row.Phase, row.jsonRepeats = text(g.Name), &jsonRepeats{g.Count, number(seconds), number(joules)}
+		case analyze.ByMonth, analyze.ByLabel:
+			row.Runs = new(runs[g])
 		case analyze.ByProcess:
 			row.PID, row.Process, row.User = &g.PID, text(g.Process), text(g.User)
 			row.HoursRecorded, row.HoursInUse, row.Coverage = number(g.Seconds/3600), number(g.Seconds/3600), number(g.GPUs[0].Usage.Coverage())
@@ -257,26 +267,27 @@ type jsonPort struct {
 }
 
 type jsonReport struct {
-	Schema    int           `json:"schema"`
-	Scope     observe.Scope `json:"scope"`
-	Simulated bool          `json:"simulated"`
-	Start     text          `json:"start"`
-	End       text          `json:"end"`
-	Logs      []jsonLog     `json:"logs"`
-	GPUs      []jsonRow     `json:"gpus"`
-	Runs      []jsonRun     `json:"runs"`
-	Groups    []jsonRow     `json:"groups,omitzero"`
-	Ports     []jsonPort    `json:"ports,omitempty"`
-	Totals    jsonTotals    `json:"totals"`
-	Findings  []jsonFinding `json:"findings"`
-	Warnings  []string      `json:"warnings"`
+	Schema    int              `json:"schema"`
+	Scope     observe.Scope    `json:"scope"`
+	Simulated bool             `json:"simulated"`
+	Start     text             `json:"start"`
+	End       text             `json:"end"`
+	Logs      []jsonLog        `json:"logs"`
+	GPUs      []jsonRow        `json:"gpus"`
+	Runs      []jsonRun        `json:"runs"`
+	Groups    []jsonRow        `json:"groups,omitzero"`
+	Ports     []jsonPort       `json:"ports,omitempty"`
+	Totals    jsonTotals       `json:"totals"`
+	Findings  []jsonFinding    `json:"findings"`
+	Sums      []jsonFindingSum `json:"findings_by_kind,omitempty"`
+	Warnings  []string         `json:"warnings"`
 }
 
 func writeJSON(w io.Writer, r *Report) error {
 	j := jsonReport{
 		Schema: jsonSchema, Scope: r.Scope, Simulated: r.Simulated, Start: timeText(r.Start), End: timeText(r.End),
 		GPUs: r.gpuRows(), Runs: r.jsonRuns(), Groups: r.groupRows(), Totals: r.totals(), Findings: r.jsonFindings(),
-		Warnings: append([]string{}, r.Warnings...),
+		Sums: r.jsonFindingSums(), Warnings: append([]string{}, r.Warnings...),
 	}
 	for _, log := range r.Logs {
 		j.Logs = append(j.Logs, jsonLog{log.Name, timeText(log.First), timeText(log.Last)})

@@ -50,24 +50,32 @@ type jsonRun struct {
 	NodeHours number     `json:"node_hours"`
 	Ended     jsonEnding `json:"ended"`
 	jsonHost
+	*jsonCompared
 }
 
 func (r *Report) jsonRuns() []jsonRun {
+	if r.Study != nil {
+		return r.comparedRuns()
+	}
 	all := []jsonRun{}
 	for _, run := range r.Runs {
-		j := jsonRun{
-			Run: run.Name, Label: text(run.Label), Job: text(run.Job), Start: timeText(run.First), End: timeText(run.Last),
-			jsonRow: r.newRow(&run.Figures, run.GPUs), Wall: number(float64(run.Wall) / float64(stats.Second)), Used: run.Used,
-			NodeHours: number(run.NodeHours), jsonHost: newHost(&run.Host),
-			Ended: jsonEnding{How: cmp.Or(run.Ending.How, "unknown"), Signal: run.Ending.Signal, OutOfMemory: run.OutOfMemory != 0},
-		}
-		if j.GPUs = run.Boards; run.Ending.How == observe.Exited {
-			j.Ended.Status = &run.Ending.Status
-		}
-		if !run.First.Known() {
-			j.Wall, j.NodeHours = number(math.NaN()), number(math.NaN())
-		}
-		all = append(all, j)
+		all = append(all, r.newRun(run))
 	}
 	return all
+}
+
+func (r *Report) newRun(run *analyze.Run) jsonRun {
+	j := jsonRun{
+		Run: run.Name, Label: text(run.Label), Job: text(run.Job), Start: timeText(run.First), End: timeText(run.Last),
+		jsonRow: r.newRow(&run.Figures, run.GPUs), Wall: number(float64(run.Wall) / float64(stats.Second)), Used: run.Used,
+		NodeHours: number(run.NodeHours), jsonHost: newHost(&run.Host),
+		Ended: jsonEnding{How: cmp.Or(run.Ending.How, "unknown"), Signal: run.Ending.Signal, OutOfMemory: run.OutOfMemory != 0},
+	}
+	if j.GPUs = run.Boards; run.Ending.How == observe.Exited {
+		j.Ended.Status = &run.Ending.Status
+	}
+	if !run.First.Known() {
+		j.Wall, j.NodeHours = number(math.NaN()), number(math.NaN())
+	}
+	return j
 }

@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"gputrack/internal/analyze"
+	"gputrack/internal/compare"
 	"gputrack/internal/findings"
 	"gputrack/internal/observe"
 	"gputrack/internal/stats"
 	"gputrack/internal/usage"
-	"gputrack/internal/words"
 )
 
 // Report is a result, and what the user chose about its looks.
@@ -26,6 +26,10 @@ type Report struct {
 	Title           string
 	CarbonIntensity float64 // grams of CO2 per kWh; NaN leaves CO2 out
 	Version         string
+
+	Study  *compare.Study // nil unless runs are compared
+	Part   string         // which time of each run is, if not all
+	Traces *Traces
 }
 
 // Writer shows a report in one format.
@@ -62,19 +66,19 @@ func (r *Report) carbonKg() float64 { return r.Total.WattHours() / 1000 * r.Carb
 type findingView struct{ Kind, Message, Detail, Advice string }
 
 func (r *Report) findingViews() (views []findingView) {
+	if r.sumsFindings() {
+		return r.summedViews()
+	}
 	for _, f := range r.Findings {
-		var details, costs []string
+		var details []string
+		if len(r.Runs) > 1 {
+			details = append(details, "Run "+f.Run.Name)
+		}
 		if r.Start.Known() {
 			details = append(details, r.spellInterval(f.When))
 		}
-		if f.GPUHours >= 0 {
-			costs = append(costs, words.Number(f.GPUHours)+" GPU-hours")
-		}
-		if f.KWh >= 0 {
-			costs = append(costs, words.Energy(1000*f.KWh))
-		}
-		if costs != nil {
-			details = append(details, strings.Join(costs, " and "))
+		if cost := costInWords(f.GPUHours, f.KWh); cost != "" {
+			details = append(details, cost)
 		}
 		view := findingView{Kind: f.Kind, Message: f.Message, Advice: f.Advice}
 		if details != nil {

@@ -177,7 +177,10 @@ func (r *Report) fullest() (fullest *analyze.GPU) {
 
 // summary leaves out what is unknown; the warnings say why it is.
 func (r *Report) summary() []fact {
-	facts := []fact{{Name: "Window", Text: r.window()}, {Name: "GPUs", Text: r.hardware()}}
+	if r.Study != nil {
+		return r.studyFacts()
+	}
+	facts := append(r.runsFact(), fact{Name: "Window", Text: r.window()}, fact{Name: "GPUs", Text: r.hardware()})
 	add := func(known float64, name, figure, text string) {
 		if !math.IsNaN(known) {
 			facts = append(facts, fact{name, text, figure})

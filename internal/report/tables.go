@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 
@@ -38,7 +37,7 @@ func (r *Report) subjects(by analyze.Grouping) (heads []string, subjects []subje
 	default:
 		heads = []string{string(by)}
 		for _, g := range r.Groups {
-			subjects = append(subjects, subject{tableRow: newRow(nil, cmp.Or(g.Name, "(none)")), Figures: &g.Figures, group: g})
+			subjects = append(subjects, subject{tableRow: newRow(nil, groupName(g)), Figures: &g.Figures, group: g})
 		}
 	}
 	if len(subjects) > 1 {
@@ -147,22 +146,12 @@ func (r *Report) mainTable(by analyze.Grouping) table {
 	// A row has only the mean of its span's utilisation, so the peak is not known.
 	t.addColumns(columnGroup{"util_%", "Util. (%)", []string{"mean"}}, subjects, func(s subject) []float64 { return []float64{s.Util.Mean()} })
 	t.addColumns(columnGroup{"energy", "Energy", []string{"Wh"}}, subjects, func(s subject) []float64 { return []float64{s.Usage.WattHours()} })
-	if by == analyze.ByPhase {
-		t.addColumns(columnGroup{"time", "Time", []string{"s"}}, subjects, func(s subject) []float64 {
-			if s.Total {
-				return []float64{math.NaN()}
-			}
-			return []float64{s.group.Seconds}
-		})
-	} else if by != analyze.ByGPU {
-		t.addColumns(columnGroup{"GPU-hours", "GPU-hours", []string{"recorded", "in use"}}, subjects,
-			func(s subject) []float64 { return []float64{s.Usage.Hours(), s.Usage.HoursInUse()} })
-	}
+	blank := r.addGroupColumns(&t, by, subjects)
 	t = t.spelled()
 	for i, s := range subjects {
 		cells := t.Rows[i].Cells
-		if cells[utilColumn] = cmp.Or(s.idle, cells[utilColumn]); s.Total && by == analyze.ByPhase {
-			cells[len(cells)-1] = "" // the phases of several nodes overlap
+		if cells[utilColumn] = cmp.Or(s.idle, cells[utilColumn]); s.Total {
+			clear(cells[len(cells)-blank:])
 		}
 	}
 	return t
@@ -206,6 +195,9 @@ func (r *Report) portTable() table {
 // tables lists the main table and one for each further quantity that was asked for.
 func (r *Report) tables() []table {
 	tables := []table{r.mainTable(r.By)}
+	if r.Study != nil {
+		tables[0] = r.studyTable()
+	}
 	for _, q := range r.Quantities {
 		if t := r.quantityTable(q); t.Groups != nil {
 			tables = append(tables, t)

@@ -25,6 +25,7 @@ type cutter struct {
 	series   []seriesEnd // by observe.Labels.Series
 	part     int
 	clock    int64 // the latest time in the part
+	began    int64 // its first
 	step     int64 // the latest step forward on any series
 	host     string
 	stopped  bool
@@ -52,7 +53,7 @@ func (c *cutter) next(o *observe.Observation) turn {
 		c.headers, c.repeated = c.headers+1, false
 	}
 	if c.part == 0 || t >= clockBack {
-		c.part, c.clock, c.host, c.stopped = c.part+1, o.To, o.Host, false
+		c.part, c.clock, c.began, c.host, c.stopped = c.part+1, o.To, o.To, o.Host, false
 	} else if seen && o.To > s.end {
 		c.step, c.repeated = o.To-s.end, c.repeated || s.header == c.headers
 	}
@@ -75,6 +76,7 @@ func (c *cutter) judge(o *observe.Observation, s *seriesEnd, seen bool) turn {
 	}
 	// Shell loops repeat the header before every round, and that begins nothing.
 	jumps := back > 0 || o.To < c.clock-stats.Second || c.repeated && o.To-c.clock > observe.GapSteps*c.step
+	oneRound := o.To == c.began && o.To == c.clock // two trackers do not start in the same microsecond
 	switch {
 	case o.AfterHeader && (o.Spans || o.Device.File == "" && jumps):
 		return nextLog
@@ -82,7 +84,7 @@ func (c *cutter) judge(o *observe.Observation, s *seriesEnd, seen bool) turn {
 		return outOfOrder
 	case events.ClockStep && back > 0:
 		return clockBack
-	case events.Start && (seen || c.stopped || o.Host != c.host):
+	case events.Start && (seen || c.stopped || o.Host != c.host && !oneRound):
 		return nextLog
 	case back > min(longestDisorder, observe.GapSteps*c.step) && !o.Spans && o.Offset == observe.NoZone, back > longestDisorder && !o.Spans:
 		c.stepsBack++

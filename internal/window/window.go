@@ -4,6 +4,7 @@ package window
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"gputrack/internal/duration"
@@ -87,4 +88,20 @@ func (b *Bound) at(offset int64) int64 {
 		return b.micros - offset
 	}
 	return b.micros
+}
+
+// String reads like "from 10m after its start".
+func (w Window) String() string {
+	spell := func(preposition string, b Bound) string {
+		switch b.Anchor {
+		case Open:
+			return ""
+		case FirstRow:
+			return preposition + b.Text[1:] + " after its start "
+		case LastRow:
+			return preposition + b.Text[1:] + " before its end "
+		}
+		return preposition + b.Text + " "
+	}
+	return strings.TrimSpace(spell("from ", w.Start) + spell("up to ", w.End))
 }

@@ -1,0 +1,107 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"gputrack/internal/analyze"
+	"gputrack/internal/compare"
+	"gputrack/internal/plot"
+	"gputrack/internal/words"
+)
+
+// Chart is a picture of runs or groups, as opposed to one of a quantity.
+type Chart struct {
+	Name string // ends its file's name
+	plot.Drawing
+	description string
+}
+
+// Charts lists the pictures that go with a comparison, or with rows by month or label.
+func (r *Report) Charts() (charts []Chart) {
+	switch {
+	case r.Study == nil && r.accounts() && r.Total.Hours() > 0:
+		return []Chart{r.accountBars()}
+	case r.Study == nil || len(r.Study.Worked()) < 2:
+		return nil
+	case r.Study.Scales():
+		return []Chart{r.scaling()}
+	}
+	return append([]Chart{r.runBars()}, r.runOverlay()...)
+}
+
+func (r *Report) heading(title string) plot.Heading {
+	subtitle := r.hardware()
+	if r.Part != "" {
+		subtitle += "; " + r.Part
+	}
+	return plot.Heading{Title: cmp.Or(r.Title, title), Subtitle: subtitle, Simulated: r.Simulated, Bare: r.Bare}
+}
+
+func (r *Report) scaling() Chart {
+	f := &plot.Scaling{Heading: r.heading(r.studyName()), Weak: r.Study.Weak, Enough: compare.Enough}
+	for _, run := range r.Study.Worked() {
+		f.Runs = append(f.Runs, plot.Run{
+			GPUs: run.Used, WallSeconds: run.Seconds, Speedup: run.Speedup, Efficiency: run.Efficiency, EnergyWh: run.EnergyWh, Doubtful: doubtful(run),
+		})
+	}
+	return Chart{"scaling", f, "Scaling, efficiency and energy against the number of GPUs"}
+}
+
+// runRows names runs in a picture. A bare one shows no job or file, so there runs of one label are numbered.
+func runRows(runs []compare.Run) (rows []plot.BarRow) {
+	counts := map[string]int{}
+	for _, run := range runs {
+		counts[run.Label]++
+	}
+	for i, run := range runs {
+		bare := run.Label
+		if bare == "" || counts[bare] > 1 {
+			bare = fmt.Sprint(cmp.Or(bare, "run"), " ", i+1)
+		}
+		if doubtful(run) {
+			bare += doubtMark
+		}
+		rows = append(rows, plot.BarRow{Label: markedName(run), BareLabel: bare})
+	}
+	return rows
+}
+
+// knownPanels drops those without a value.
+func knownPanels(panels ...plot.BarPanel) []plot.BarPanel {
+	return slices.DeleteFunc(panels, func(p plot.BarPanel) bool {
+		return !slices.ContainsFunc(p.Values, func(v float64) bool { return v >= 0 })
+	})
+}
+
+func (r *Report) runBars() Chart {
+	runs := r.Study.Worked()
+	wall, energy := plot.BarPanel{Quantity: "Wall time", Unit: "s"}, plot.BarPanel{Quantity: "Energy to solution", Unit: "Wh"}
+	for _, run := range runs {
+		wall.Values, energy.Values = append(wall.Values, run.Seconds), append(energy.Values, run.EnergyWh)
+	}
+	title := "Time and energy on " + words.Count(runs[0].Used, "GPU")
+	return Chart{"compare", &plot.Bars{Heading: r.heading(title), Noun: "run", Rows: runRows(runs), Panels: knownPanels(wall, energy)}, title}
+}
+
+func (r *Report) accountBars() Chart {
+	title := "GPU-hours and energy by " + string(r.By)
+	f := &plot.Bars{Heading: r.heading(title), Noun: string(r.By)}
+	hours, energy := plot.BarPanel{Quantity: "GPU-hours"}, plot.BarPanel{Quantity: "Energy", Unit: "Wh"}
+	for _, g := range r.Groups {
+		f.Rows = append(f.Rows, plot.BarRow{Label: groupName(g), BareLabel: groupName(g)})
+		hours.Values, energy.Values = append(hours.Values, g.Usage.Hours()), append(energy.Values, g.Usage.WattHours())
+		hours.Parts, energy.Parts = append(hours.Parts, g.Usage.HoursInUse()), append(energy.Parts, g.Usage.WattHoursInUse())
+	}
+	f.Panels = knownPanels(hours, energy)
+	for i := range f.Panels {
+		// A part that is unknown would be drawn as none.
+		if f.Panels[i].Name, f.Panels[i].PartName = "recorded", "in use"; slices.ContainsFunc(r.Groups, useUnknown) {
+			f.Panels[i].Parts = nil
+		}
+	}
+	return Chart{string(r.By), f, title}
+}
+
+func useUnknown(g *analyze.Group) bool { return g.Usage.Hours() > 0 && !(g.Usage.HoursInUse() >= 0) }

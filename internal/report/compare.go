@@ -1,0 +1,177 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gputrack/internal/analyze"
+	"gputrack/internal/compare"
+	"gputrack/internal/words"
+)
+
+const doubtMark = " *"
+
+func doubtful(r compare.Run) bool { return r.Doubts != nil }
+
+func markedName(r compare.Run) string {
+	if doubtful(r) {
+		return r.Name + doubtMark
+	}
+	return r.Name
+}
+
+// studyName is what the runs are a study of.
+func (r *Report) studyName() string {
+	switch {
+	case r.Study == nil:
+		return ""
+	case !r.Study.Scales():
+		return "Runs compared"
+	case r.Study.Weak:
+		return "Weak scaling"
+	}
+	return "Strong scaling"
+}
+
+func (r *Report) studyTable() table {
+	one := func(name, title, head string) columnGroup { return columnGroup{name, title, []string{head}} }
+	timeUnit, seconds := "s", 1.0
+	if slices.ContainsFunc(r.Study.Runs, func(run compare.Run) bool { return run.Seconds >= 1e4 }) {
+		timeUnit, seconds = "h", 3600
+	}
+	t := table{Caption: r.studyName() + ", against the first row", Labels: []string{"run"}, Groups: []columnGroup{
+		{"used", "Used", []string{"GPUs", "nodes"}}, one("wall", "Wall", timeUnit), one("speed-up", "Speed-up", "×"), one("efficiency", "Effic.", "%"),
+		one("GPU-hours", "GPU time", "h"), one("energy", "Energy", "Wh"), one("ratio", "Ratio", "×"), one("peak_memory", "Peak", "MiB"), one("util", "Util.", "%"),
+	}}
+	if slices.ContainsFunc(r.Study.Runs, doubtful) {
+		t.Caption += "; a star marks a run whose speed-up means little"
+	}
+	for _, run := range r.Study.Runs {
+		t.Rows = append(t.Rows, newRow([]float64{
+			float64(run.Used), run.NodesUsed, run.Seconds / seconds, run.Speedup, 100 * run.Efficiency,
+			run.GPUHours, run.EnergyWh, run.EnergyRatio, run.Memory.Max(), run.MeanUtil,
+		}, markedName(run)))
+	}
+	return t.spelled()
+}
+
+// studyFacts stand for the summary, whose sums over all runs would say little.
+func (r *Report) studyFacts() []fact {
+	s := r.Study
+	facts := []fact{{Name: "GPUs", Text: r.hardware()}}
+	add := func(name, text string) {
+		if text != "" {
+			facts = append(facts, fact{Name: name, Text: text})
+		}
+	}
+	add("Compared", r.Part)
+	if base := s.Runs[0]; len(s.Runs) == 1 {
+		add("Runs", nothingToCompare)
+	} else if base.Worked() {
+		add("Baseline", fmt.Sprintf("%s, %s on %s", base.Name, words.Duration(base.Wall), words.Count(base.Used, "GPU")))
+	}
+	add("Scaling", scalingInWords(s))
+	const mostDoubts = 12
+	marked := slices.DeleteFunc(slices.Clone(s.Runs), func(run compare.Run) bool { return !doubtful(run) })
+	for _, run := range marked[:min(len(marked), mostDoubts)] {
+		add("Starred", run.Name+" "+strings.Join(run.Doubts, "; it "))
+	}
+	if more := len(marked) - mostDoubts; more > 0 {
+		add("Starred", words.Count(more, "more run")+"; --format csv says why")
+	}
+	if r.Empty != nil {
+		add("Left out", r.leftOut())
+	}
+	if r.Untracked {
+		add("Scope", analyze.UntrackedNotice)
+	}
+	if r.carbonKg() >= 0 {
+		add("CO2", fmt.Sprintf("%s kg for all that was recorded, at %s g CO2/kWh", words.Number(r.carbonKg()), plainNumber(r.CarbonIntensity)))
+	}
+	return facts
+}
+
+const nothingToCompare = "there is only one run, so there is nothing to compare; name the logs of two or more"
+
+func (r *Report) leftOut() string {
+	if r.Part == "" {
+		return words.List(r.Empty) + ", as other logs cover the same GPUs and time"
+	}
+	return words.List(r.Empty) + ", with no time in the window or phase"
+}
+
+// Compare turns the report into one of runs against a baseline. The part says which time of each was read, if not all.
+func (r *Report) Compare(weak bool, part string) {
+	r.Study, r.Part = compare.Runs(r.Runs, weak), part
+	if len(r.Runs) == 1 {
+		r.Warnings = append(r.Warnings, nothingToCompare)
+	}
+	if r.Empty != nil {
+		r.Warnings = append(r.Warnings, "the comparison leaves out "+r.leftOut())
+	}
+}
+
+// scalingInWords is a sentence for a proposal. It rests on no run that is in doubt.
+func scalingInWords(s *compare.Study) string {
+	sizes := s.Sizes()
+	switch {
+	case !s.Scales():
+		return ""
+	case doubtful(s.Runs[0]):
+		return "The baseline is starred, so no speed-up can be relied on; leave its log out, or repeat that run."
+	case len(sizes) == 1:
+		return "Every larger run is starred, so nothing can be said of the scaling."
+	}
+	at := func(size compare.Size) string {
+		text := words.Percent(size.Efficiency)
+		if text == words.Percent(compare.Enough) && !size.Efficient() {
+			text = "just under " + text
+		}
+		text += " on " + words.Count(size.GPUs, "GPU")
+		if size.Runs > 1 {
+			text += fmt.Sprintf(" (the mean of %d runs)", size.Runs)
+		}
+		return text
+	}
+	largest, enough := len(sizes)-1, words.Percent(compare.Enough)
+	for largest > 0 && !sizes[largest].Efficient() {
+		largest--
+	}
+	if largest == 0 {
+		return fmt.Sprintf("No size above the baseline's %s is still %s efficient: efficiency is %s.", words.Count(sizes[0].GPUs, "GPU"), enough, at(sizes[1]))
+	}
+	text := fmt.Sprintf("The largest size that is still %s efficient is %d GPUs", enough, sizes[largest].GPUs)
+	if !s.Weak {
+		text += fmt.Sprintf(", %s times as fast as %d", words.Number(sizes[largest].Speedup), sizes[0].GPUs)
+	}
+	if text += ". Efficiency is " + at(sizes[largest]); largest+1 < len(sizes) {
+		return text + " and " + at(sizes[largest+1]) + "."
+	}
+	return text + ", the most that were compared."
+}
+
+// studyMethods go before the methods of any report.
+func (r *Report) studyMethods() string {
+	efficiency := "the speed-up over the ratio of GPUs used (strong scaling)"
+	if r.Study.Weak {
+		efficiency = "the speed-up itself, as the work grows with the number of GPUs (weak scaling)"
+	}
+	return "Wall time is the time in which any of a run's GPUs was recorded. Speed-up is the baseline's wall time over the run's, and efficiency is " + efficiency +
+		". GPU-hours are the GPUs used times the wall time; energy and utilisation are those of the GPUs used, and peak memory is that of the fullest."
+}
+
+// studyPage has what a proposal needs on its first sheet.
+func (r *Report) studyPage(p *page) {
+	p.First = []block{{Tables: []table{r.studyTable()}}}
+	for _, c := range r.Charts() {
+		p.First = append(p.First, block{Picture: &picture{Alt: c.description, drawing: c.Drawing}})
+	}
+	if findings := r.findingViews(); findings != nil {
+		p.fold(block{Heading: "Findings", Findings: findings})
+	}
+	if notes := slices.Concat(r.Warnings, r.recorded()); notes != nil {
+		p.fold(block{Heading: "Notes on the data", Notes: notes})
+	}
+	p.First = append(p.First, block{Heading: "Methods", Paragraphs: []string{r.studyMethods(), r.methods()}})
+}
