@@ -60,6 +60,7 @@ amd64=$(unpack amd64)
 main_job archive "$amd64"
 manuals "$amd64"
 ls "$amd64"/{README.md,LICENSE,docs/install.md,examples/*.sbatch} >/dev/null
+python3 -B "$amd64/scripts/gpu_check.py" --help >/dev/null
 for notice in 'The Go Authors' 'SIL OPEN FONT LICENSE' 'NVIDIA MAKES NO REPRESENTATION'; do
 	grep -q "$notice" "$amd64/NOTICES"
 done
