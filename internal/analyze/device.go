@@ -147,9 +147,9 @@ func (d *device) sampling() Sampling {
 	case span.length == 0:
 		return Sampling{Source: d.source, Poll: rounded(float64(d.step), 2)}
 	case span.recurs:
-		return Sampling{d.source, rounded(float64(span.length)/span.polls, 2), span.length}
+		return Sampling{d.source, rounded(float64(span.length)/span.polls, 2), span.length, span.polls > 1}
 	default: // the run was too short to show its interval
-		return Sampling{Source: d.source, Poll: rounded(float64(span.length)/span.polls, 1)}
+		return Sampling{Source: d.source, Poll: rounded(float64(span.length)/span.polls, 1), Summarises: span.polls > 1}
 	}
 }
 

@@ -46,8 +46,9 @@ type Log struct {
 
 // Sampling is how some of the GPUs were watched.
 type Sampling struct {
-	Source    string // the tool, in words
-	Poll, Row int64  // the usual time between polls and between rows; 0 if unknown
+	Source     string // the tool, in words
+	Poll, Row  int64  // the usual time between polls and between rows; 0 if unknown
+	Summarises bool   // a row stands for several polls
 }
 
 // Figures are those of a GPU, a run or a group.

@@ -201,3 +201,28 @@ func TestDrawingsRefuseWhatTheyCannotShow(t *testing.T) {
 		}
 	}
 }
+
+func TestPooledWeighsEachSeriesAlikeAndKeepsGaps(t *testing.T) {
+	const column = 1000
+	f := &Figure{End: 1024 * column, Series: []Series{
+		{Points: []Point{{0, column, 100, 100, 100, false}, {5 * column, 6 * column, 7, 7, 7, true}}},
+		{Points: []Point{{0, column / 10, 300, 300, 300, false}}},
+	}}
+	if p := f.Pooled("").Points; len(p) != 2 || math.Abs(p[0].Mean-200) > 1e-9 || !p[1].AfterGap {
+		t.Errorf("got %+v, want a mean of 200 and then a gap", p)
+	}
+}
+
+func TestScalingCurvesTakeTheirOwnFigures(t *testing.T) {
+	f := &Scaling{Runs: []Run{{GPUs: 8, WallSeconds: 60, Speedup: 3, Efficiency: 0.75, EnergyWh: 50}}}
+	for weak, want := range map[bool][]float64{false: {3, 75, 50}, true: {60, 75, 50}} {
+		var got []float64
+		f.Weak = weak
+		for _, c := range f.curves() {
+			got = append(got, c.of(f.Runs[0]))
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("weak %t: got %v, want %v", weak, got, want)
+		}
+	}
+}

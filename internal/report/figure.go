@@ -62,19 +62,17 @@ func (r *Report) Figure(q Quantity) (*plot.Figure, error) {
 // rangeName says what the band of q is where a log does not record both of a span's extremes.
 func (r *Report) rangeName(q Quantity) string {
 	switch {
-	case !r.hasSpans() || q.Name == power.Name:
-		return ""
-	case q.Name != memory.Name:
-		return "range of span means"
-	case slices.ContainsFunc(r.GPUs, func(g *analyze.GPU) bool { return !g.HasLows }):
+	case q.Name == memory.Name && slices.ContainsFunc(r.GPUs, func(g *analyze.GPU) bool { return !g.HasLows }):
 		return "lowest span mean to max"
+	case q.Name != memory.Name && q.Name != power.Name && r.hasSpans():
+		return "range of span means"
 	}
 	return ""
 }
 
 // hasSpans reports whether any row sums up several polls.
 func (r *Report) hasSpans() bool {
-	return slices.ContainsFunc(r.Samplings, func(s analyze.Sampling) bool { return s.Row > s.Poll })
+	return slices.ContainsFunc(r.Samplings, func(s analyze.Sampling) bool { return s.Summarises })
 }
 
 func (r *Report) gpuSeries(q Quantity) (series []plot.Series) {

@@ -18,6 +18,8 @@ const (
 	mostWarnings    = 4
 )
 
+const leastOverview = 4.0 // inches
+
 // WriteHTML writes the whole report as one page that needs no other file. It
 // prints on two sheets for one GPU, and on at most four for any number.
 func WriteHTML(w io.Writer, r *Report) error {
@@ -34,6 +36,9 @@ func WriteHTML(w io.Writer, r *Report) error {
 
 	findings := r.findingViews()
 	front := min(len(findings), findingsInFront)
+	for front > 1 && p.headInches()+leastOverview+inches(block{Heading: "Findings", Findings: findings[:front]}) > sheetHeight {
+		front--
+	}
 	r.addFrontSheet(p, findings[:front], len(findings)-front)
 
 	room := 2 * sheetHeight
@@ -71,7 +76,7 @@ func (r *Report) addFrontSheet(p *page, findings []findingView, more int) {
 	if charts := r.Charts(); charts != nil {
 		p.First = []block{{Picture: &picture{Alt: charts[0].description, drawing: charts[0].Drawing, inches: min(max(sheetHeight-p.headInches()-inches(b), 3), 1.2+0.25*float64(len(r.Groups)))}}}
 	} else if o, absent := r.overview(); absent == nil {
-		height := min(max(sheetHeight-p.headInches()-inches(b), 4), 2.2*float64(len(o.Panels))+1)
+		height := min(max(sheetHeight-p.headInches()-inches(b), leastOverview), 2.2*float64(len(o.Panels))+1)
 		o.Panels[0].Title, o.Panels[0].Subtitle = "", ""
 		p.First = []block{{Picture: &picture{Alt: "Overview of the run", drawing: o, inches: height}}}
 	}
@@ -146,7 +151,7 @@ func (r *Report) addFigures(p *page, closing []block) {
 			figures = append(figures, block{Picture: &picture{Alt: f.Title, drawing: f}})
 		}
 	}
-	least, count := 1.3+0.35*float64(min(len(r.GPUs), 8)), float64(len(figures))
+	least := 1.3 + 0.35*float64(min(len(r.GPUs), 8))
 	left := sheetHeight // on the sheet where the tables end
 	for _, b := range p.Rest {
 		if left -= inches(b); left < 0 {
@@ -156,22 +161,28 @@ func (r *Report) addFigures(p *page, closing []block) {
 	if left < min(least, inches(closing...)) && len(r.GPUs) > 1 {
 		left = sheetHeight
 	}
-	var each float64
+	const tallest = 2.2 // times the least height
+	setHeight := func(figures []block, room float64) {
+		for _, b := range figures {
+			b.Picture.inches = min(room/float64(len(figures))-lineHeight, tallest*least)
+		}
+	}
 	switch besideClosing := left - inches(closing...); {
-	case besideClosing >= count*least:
-		each, p.Rest = besideClosing/count, slices.Concat(p.Rest, figures, closing)
+	case besideClosing >= float64(len(figures))*least || figures == nil:
+		setHeight(figures, besideClosing)
+		p.Rest = slices.Concat(p.Rest, figures, closing)
 	case len(r.GPUs) == 1: // the overview shows the same
 		p.Rest = append(p.Rest, closing...)
-	case left >= least: // one below the tables, and one above the closing
-		each, p.Rest = min(left, sheetHeight-inches(closing...)), slices.Concat(p.Rest, figures, closing)
+		for _, b := range figures {
+			p.fold(block{Heading: b.Picture.Alt, Picture: b.Picture})
+		}
+	case left >= least: // one ends this sheet, and one stands above the closing
+		setHeight(figures[:1], min(left, 0.75*sheetHeight))
+		setHeight(figures[1:], min(left, sheetHeight-inches(closing...)))
+		p.Rest = slices.Concat(p.Rest, figures, closing)
 	default:
-		each, p.Rest = sheetHeight/count, slices.Concat(p.Rest, closing, figures)
-	}
-	for _, b := range figures {
-		b.Picture.inches = min(each-lineHeight, 2.2*least)
-	}
-	if len(figures) > 0 && left == sheetHeight && left-inches(closing...) < count*least {
-		figures[0].Picture.inches = 0.75 * sheetHeight // it has a sheet to itself
+		setHeight(figures, sheetHeight)
+		p.Rest = slices.Concat(p.Rest, closing, figures)
 	}
 }
 

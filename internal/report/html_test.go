@@ -66,3 +66,14 @@ func TestBarePicturesGiveNobodyAway(t *testing.T) {
 		}
 	}
 }
+
+func TestOneGPUFoldsWhatWouldNeedAThirdSheet(t *testing.T) {
+	r := cluster(t, 1, 1)
+	crowd(t, r)
+	for i := range r.Findings {
+		r.Findings[i].Message = strings.Repeat("a very long finding ", 60)
+	}
+	if printed, _, _ := strings.Cut(written(t, WriteHTML, r), `<div class="folded">`); strings.Contains(printed, "Further findings") {
+		t.Error("further findings are printed although they have no room")
+	}
+}

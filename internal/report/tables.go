@@ -80,7 +80,7 @@ func (r *Report) gpuSubjects() (heads []string, subjects []subject) {
 	}
 	for _, g := range analyze.ByPlace(r.GPUs) {
 		s := subject{tableRow: tableRow{Labels: []string{g.Name, place(g)}[:len(heads)], Short: []string{g.Short, place(g)}[:len(heads)]}, Figures: &g.Figures}
-		if never := g.Usage.HoursInUse() == 0; never && g.Polls == 0 && g.EverOccupied {
+		if never := g.Usage.HoursInUse() == 0; never && g.Polls == 0 && g.Shared {
 			s.idle = "untracked"
 		} else if never && (g.Polls == 0 || unused[g]) {
 			s.idle = "unused"
