@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -140,12 +141,16 @@ func TestNoteNamesTheFirstProcessLeftOut(t *testing.T) {
 	n.wantAll(rows[:1], fmt.Sprintf("note~GPU process %d (solver) is left out", solver), "note~--name solver")
 }
 
-// BenchmarkHostSide has 200 processes in the job, whose memory keeps changing.
+// BenchmarkHostSide has 200 processes in the job. Reading one that has run costs the most.
 func BenchmarkHostSide(b *testing.B) {
-	const length = 3 * time.Minute
+	b.Run("asleep", func(b *testing.B) { measureHostSide(b, "sleep", "400000") })
+	b.Run("growing", func(b *testing.B) { measureHostSide(b, "grow", "400") })
+}
+
+func measureHostSide(b *testing.B, verb, amount string) {
 	n := newNode(b)
-	n.env = []string{"SLURM_JOB_ID=770015"}
-	job := n.command(loadProgram(b), "hold", "4", "fork", "199", "say", "0", "grow", "400").start()
+	n.env = []string{fmt.Sprint("SLURM_JOB_ID=", os.Getpid())}
+	job := n.command(loadProgram(b), "hold", "4", "fork", "199", "say", "0", verb, amount).start()
 	b.Cleanup(func() { job.signalGroup(unix.SIGKILL) })
 	n.await("200 processes", func() bool { return strings.Count(job.stdout.String(), "up") == 200 })
 	scenario := "node frozen=1" + strings.Repeat("\ngpu power=412.345,398.761,405.002", 8)
@@ -153,8 +158,26 @@ func BenchmarkHostSide(b *testing.B) {
 		scenario += fmt.Sprintf("\nproc gpu=%d pid=%d mib=20480,20992", i/2, n.sleeper("python", n.env...))
 	}
 	n.play("%s", scenario)
-	percent, resident := measure(b, n, time.Second, time.Minute, length)
-	if rows := n.read("log.csv").where("gpu_index=0"); !slices.ContainsFunc(rows, func(r row) bool { return r.number("host_memory_MiB") > 100 }) {
+	tracker := n.releaseTracker()
+	cpuSeconds := func() float64 {
+		p, err := procfs.NewProc(tracker.Process.Pid)
+		n.must(err)
+		stat, err := p.Stat()
+		n.must(err)
+		return stat.CPUTime()
+	}
+	// The start has to look at every process of the node, so it is given apart.
+	time.Sleep(15 * time.Second)
+	start := cpuSeconds()
+	const length = 3 * time.Minute
+	time.Sleep(length)
+	percent, resident := 100*(cpuSeconds()-start)/length.Seconds(), float64(n.status(tracker.Process.Pid).VmHWM)/mebibyte
+	tracker.stop()
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(start, "CPU-s-to-start")
+	b.ReportMetric(percent, "%core")
+	b.ReportMetric(resident, "MiB-resident")
+	if rows := n.read("log.csv").where("gpu_index=0"); !slices.ContainsFunc(rows, func(r row) bool { return r.number("host_memory_MiB") > 10 }) {
 		b.Error("the job's processes were not followed")
 	}
 	if percent > 0.1 || resident > 20 {

@@ -25,9 +25,9 @@ type process struct {
 	proc.Member
 	isTracker bool
 	counters  counters
-	hiddenIO  bool // it is another user's, or a zombie
-	// In pages: all that it has, and the most that it can still have in common with its parent.
-	anonymous, inherited float64
+	hiddenIO  bool              // it is another user's, or a zombie
+	statm     *procfs.ProcStatm // nil until it is needed, and after its size has changed
+	inherited float64           // the most pages that it can still have in common with its parent
 }
 
 // census turns looks at the processes into what they used in between.
@@ -45,9 +45,17 @@ func (c *census) earlier(m proc.Member) *process {
 }
 
 func (c *census) measure(m proc.Member, isTracker bool) *process {
-	p, before := &process{Member: m, isTracker: isTracker, inherited: math.Inf(1)}, c.earlier(m)
+	p := &process{inherited: math.Inf(1)}
+	before := c.earlier(m)
 	if before != nil {
-		p.counters, p.inherited = before.counters, before.inherited
+		*p = *before
+	}
+	if p.Stat.RSS != m.Stat.RSS {
+		p.statm = nil
+	}
+	p.Member, p.isTracker = m, isTracker
+	if before != nil && m.SleptSince(before.Member) {
+		return p
 	}
 	p.counters[cpuTicks] = float64(m.Stat.UTime+m.Stat.STime) + float64(m.Stat.CUTime+m.Stat.CSTime)
 	// A cgroup sees only local disks, and a cluster's data is elsewhere. The

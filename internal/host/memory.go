@@ -15,19 +15,20 @@ const forkedWithoutExec = 0x40
 func (c *census) residentBytes(workers []*process) float64 {
 	var pages float64
 	var mapsMost *process
-	var mostMapped uint64
 	for _, p := range workers { // parents come first
-		statm, err := p.Statm()
-		if err != nil {
-			continue
+		if p.statm == nil {
+			statm, err := p.Statm()
+			if err != nil {
+				continue
+			}
+			p.statm = &statm
 		}
-		if mapsMost == nil || statm.Shared > mostMapped {
-			mapsMost, mostMapped = p, statm.Shared
+		if mapsMost == nil || p.statm.Shared > mapsMost.statm.Shared {
+			mapsMost = p
 		}
-		p.anonymous = float64(statm.Resident) - float64(statm.Shared)
-		pages += p.anonymous
-		if parent := c.processes[p.Stat.PPID]; parent != nil && p.Stat.Flags&forkedWithoutExec != 0 {
-			p.inherited = min(p.inherited, p.anonymous, parent.anonymous)
+		pages += p.anonymousPages()
+		if parent := c.processes[p.Stat.PPID]; parent != nil && parent.statm != nil && p.Stat.Flags&forkedWithoutExec != 0 {
+			p.inherited = min(p.inherited, p.anonymousPages(), parent.anonymousPages())
 			pages -= max(p.inherited-float64(p.Stat.MinFlt), 0)
 		}
 	}
@@ -37,4 +38,8 @@ func (c *census) residentBytes(workers []*process) float64 {
 	// Only status tells shared memory from files, and it takes three times as long.
 	status, _ := mapsMost.NewStatus()
 	return pages*float64(os.Getpagesize()) + float64(status.RssShmem)
+}
+
+func (p *process) anonymousPages() float64 {
+	return float64(p.statm.Resident) - float64(p.statm.Shared)
 }

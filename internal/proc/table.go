@@ -72,13 +72,6 @@ func (t *Table) Identify(listed int) *Process {
 	return who
 }
 
-func (t *Table) member(pid int) (m Member, err error) {
-	if m.Proc, err = t.fs.Proc(pid); err == nil {
-		m.Stat, err = m.Proc.Stat()
-	}
-	return m, err
-}
-
 // FS is the /proc that the table reads.
 func (t *Table) FS() procfs.FS { return t.fs }
 

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/prometheus/procfs"
-	"golang.org/x/sys/unix"
 )
 
 // Tree is some processes and their descendants. The tracker that follows them is never among them.
@@ -21,23 +20,14 @@ type Tree struct {
 	grown   bool           // by a root, since the last search
 
 	searching sync.Mutex
-	outsiders map[int]bool // as of the last search
+	outsiders map[int]bool   // as of the last search
+	latest    map[int]Member // of each member
 }
-
-// Member is a process and its state at one moment.
-type Member struct {
-	procfs.Proc
-	Stat procfs.ProcStat
-}
-
-// ID tells the process from a later one with its PID.
-func (m Member) ID() ID { return ID{m.PID, m.Stat.Starttime} }
-
-// Ended is false for a zombie that is only a first thread which others outlive.
-func (m Member) Ended() bool { return m.Stat.State == "Z" && m.Stat.NumThreads <= 1 }
 
 // NewTree returns a tree without roots.
-func (t *Table) NewTree() *Tree { return &Tree{table: t, members: map[int]uint64{}} }
+func (t *Table) NewTree() *Tree {
+	return &Tree{table: t, members: map[int]uint64{}, latest: map[int]Member{}}
+}
 
 // Follow returns the tree under a running process.
 func (t *Table) Follow(pid int) (*Tree, error) {
@@ -106,8 +96,11 @@ func (t *Tree) Excludes(pid int) bool {
 	return err == nil && !t.descends(m, nil)
 }
 
+// kernelThread is PF_KTHREAD among a process's flags. A large node has thousands.
+const kernelThread = 0x200000
+
 func (t *Tree) descends(m Member, outsiders map[int]bool) bool {
-	for range maxDepth {
+	for depth := 0; depth < maxDepth && m.Stat.Flags&kernelThread == 0; depth++ {
 		if t.has(m.ID()) || t.isRoot != nil && t.isRoot(m) {
 			return true
 		}
@@ -122,24 +115,12 @@ func (t *Tree) descends(m Member, outsiders map[int]bool) bool {
 	return false
 }
 
-// TicksPerSecond is the unit of start and CPU times in /proc.
-const TicksPerSecond = 100
-
-// Now is the start time of a process that starts now.
-func Now() uint64 {
-	var sinceBoot unix.Timespec
-	unix.ClockGettime(unix.CLOCK_BOOTTIME, &sinceBoot)
-	return uint64(sinceBoot.Nano() / (1e9 / TicksPerSecond))
-}
-
 // A launcher's child gets its cgroup and environment some time after the fork.
 const settlingTicks = 10 * TicksPerSecond
 
 // search notes new descendants, so that they stay members if their parents
 // end, and returns all members. It reads the files only of new processes.
 func (t *Tree) search() []ID {
-	t.searching.Lock()
-	defer t.searching.Unlock()
 	t.mu.Lock()
 	known, grown := maps.Clone(t.members), t.grown
 	t.grown = false
@@ -165,7 +146,7 @@ func (t *Tree) search() []ID {
 		} else if m, err := t.table.member(p.PID); err != nil || p.PID == self {
 			continue
 		} else if joined[m.Stat.PPID] || t.descends(m, outsiders) {
-			joined[m.PID] = true
+			joined[m.PID], t.latest[m.PID] = true, m
 			found = append(found, m.ID())
 			t.mu.Lock()
 			t.members[m.PID] = m.Stat.Starttime
@@ -182,6 +163,7 @@ func (t *Tree) search() []ID {
 }
 
 func (t *Tree) forget(id ID) {
+	delete(t.latest, id.PID)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.members[id.PID] == id.Start {
@@ -191,15 +173,31 @@ func (t *Tree) forget(id ID) {
 
 // Members yields the processes of the tree, the oldest first, each as it is at that moment.
 func (t *Tree) Members(yield func(Member) bool) {
+	t.searching.Lock()
+	defer t.searching.Unlock()
 	ids := t.search()
 	slices.SortFunc(ids, func(a, b ID) int { return cmp.Or(cmp.Compare(a.Start, b.Start), a.PID-b.PID) })
 	for _, id := range ids {
-		if m, err := t.table.member(id.PID); err == nil && m.ID() != id {
+		if m, err := t.reread(id.PID); err == nil && m.ID() != id {
 			t.forget(id)
 		} else if err == nil && !yield(m) {
 			return
 		}
 	}
+}
+
+// reread spares the file of a process that has not run, and so has not changed,
+// unless by the loss of its parent.
+func (t *Tree) reread(pid int) (m Member, err error) {
+	m, known := t.latest[pid]
+	_, hasParent := t.latest[m.Stat.PPID]
+	if known && hasParent && m.cpuClock != 0 && m.cpuClock == t.table.cpuClock(pid) {
+		return m, nil
+	}
+	if m, err = t.table.member(pid); err == nil {
+		t.latest[pid] = m
+	}
+	return m, err
 }
 
 // Alive reports whether any member still runs.

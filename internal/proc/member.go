@@ -1,0 +1,51 @@
+package proc
+
+import (
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+)
+
+// Member is a process and its state at one moment.
+type Member struct {
+	procfs.Proc
+	Stat     procfs.ProcStat
+	cpuClock int64 // just before Stat was read; 0 if unknown
+}
+
+// ID tells the process from a later one with its PID.
+func (m Member) ID() ID { return ID{m.PID, m.Stat.Starttime} }
+
+// Ended is false for a zombie that is only a first thread which others outlive.
+func (m Member) Ended() bool { return m.Stat.State == "Z" && m.Stat.NumThreads <= 1 }
+
+// SleptSince reports whether the process has not run at all since an earlier look.
+func (m Member) SleptSince(earlier Member) bool {
+	return m.cpuClock != 0 && m.cpuClock == earlier.cpuClock
+}
+
+func (t *Table) member(pid int) (m Member, err error) {
+	m.cpuClock = t.cpuClock(pid)
+	if m.Proc, err = t.fs.Proc(pid); err == nil {
+		m.Stat, err = m.Proc.Stat()
+	}
+	return m, err
+}
+
+// cpuClock is a process's CPU time in nanoseconds, which costs far less than a file of /proc.
+func (t *Table) cpuClock(pid int) int64 {
+	var used unix.Timespec
+	if t.root == procfs.DefaultMountPoint && pid > 0 {
+		unix.ClockGettime(int32(^pid<<3|2), &used) // the id that clock_getcpuclockid(3) gives
+	}
+	return used.Nano()
+}
+
+// TicksPerSecond is the unit of start and CPU times in /proc.
+const TicksPerSecond = 100
+
+// Now is the start time of a process that starts now.
+func Now() uint64 {
+	var sinceBoot unix.Timespec
+	unix.ClockGettime(unix.CLOCK_BOOTTIME, &sinceBoot)
+	return uint64(sinceBoot.Nano() / (1e9 / TicksPerSecond))
+}
