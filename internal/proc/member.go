@@ -23,11 +23,17 @@ func (m Member) SleptSince(earlier Member) bool {
 	return m.cpuClock != 0 && m.cpuClock == earlier.cpuClock
 }
 
-func (t *Table) member(pid int) (m Member, err error) {
-	m.cpuClock = t.cpuClock(pid)
-	if m.Proc, err = t.fs.Proc(pid); err == nil {
-		m.Stat, err = m.Proc.Stat()
+func (t *Table) member(pid int) (Member, error) {
+	p, err := t.fs.Proc(pid)
+	if err != nil {
+		return Member{}, err
 	}
+	return t.read(p)
+}
+
+func (t *Table) read(p procfs.Proc) (m Member, err error) {
+	m.Proc, m.cpuClock = p, t.cpuClock(p.PID)
+	m.Stat, err = p.Stat()
 	return m, err
 }
 

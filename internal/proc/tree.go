@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-
-	"github.com/prometheus/procfs"
 )
 
 // Tree is some processes and their descendants. The tracker that follows them is never among them.
@@ -129,12 +127,13 @@ func (t *Tree) search() []ID {
 		return nil
 	}
 	all, err := t.table.fs.AllProcs()
-	if err != nil { // the members are then those that are known
-		for pid := range known {
-			all = append(all, procfs.Proc{PID: pid})
-		}
-	}
 	var found []ID
+	if err != nil { // none can be found, but none is lost
+		for pid, start := range known {
+			found = append(found, ID{pid, start})
+		}
+		return found
+	}
 	joined := map[int]bool{} // in this search; their children need no look at their ancestors
 	outsiders, self, now := make(map[int]bool, len(t.outsiders)), t.table.self.PID, Now()
 	for _, p := range all {
@@ -143,7 +142,7 @@ func (t *Tree) search() []ID {
 			delete(known, p.PID)
 		} else if t.outsiders[p.PID] && !grown {
 			outsiders[p.PID] = true
-		} else if m, err := t.table.member(p.PID); err != nil || p.PID == self {
+		} else if m, err := t.table.read(p); err != nil || p.PID == self {
 			continue
 		} else if joined[m.Stat.PPID] || t.descends(m, outsiders) {
 			joined[m.PID], t.latest[m.PID] = true, m
@@ -194,7 +193,12 @@ func (t *Tree) reread(pid int) (m Member, err error) {
 	if known && hasParent && m.cpuClock != 0 && m.cpuClock == t.table.cpuClock(pid) {
 		return m, nil
 	}
-	if m, err = t.table.member(pid); err == nil {
+	if known {
+		m, err = t.table.read(m.Proc)
+	} else {
+		m, err = t.table.member(pid)
+	}
+	if err == nil {
 		t.latest[pid] = m
 	}
 	return m, err
