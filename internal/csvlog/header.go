@@ -77,11 +77,13 @@ func headerIn(line []byte, given *header) *header {
 	if h == nil {
 		return nil
 	}
-	if h.given = given; given != nil && len(h.columns) == len(given.columns) {
-		for i, c := range h.columns {
-			if c.role == ignored && given.columns[i].role != ignored || !h.measures() || h.err != nil || h.retyped() != nil {
-				return given.over(line)
-			}
+	if h.given = given; given != nil {
+		partly := !h.measures() || h.err != nil || h.retyped() != nil
+		for i := range min(len(h.columns), len(given.columns)) {
+			partly = partly || h.columns[i].role == ignored && given.columns[i].role != ignored
+		}
+		if standIn := given.over(line); partly && standIn != nil {
+			return standIn
 		}
 	}
 	if !h.measures() {
@@ -95,7 +97,7 @@ func (h *header) over(line []byte) *header {
 	var cells splitter
 	text := strings.TrimSpace(strings.TrimPrefix(string(line), "\ufeff"))
 	for _, delimiter := range []byte(delimiters) {
-		names := cells.split([]byte(strings.TrimPrefix(text, "#")), delimiter)
+		names := trimCells(cells.split([]byte(strings.TrimPrefix(text, "#")), delimiter), len(h.columns))
 		isValue := func(cell []byte) bool {
 			return startsWithDigit(cell) || len(cell) > 0 && spelling.IsMissing(bytes.TrimSpace(cell))
 		}
@@ -135,7 +137,7 @@ func givenHeader(names []string, text []byte) (*header, error) {
 	for _, delimiter := range []byte(delimiters) {
 		fitting := 0
 		for line := range bytes.Lines(text) {
-			count := len(cells.split(line, delimiter))
+			count := len(trimCells(cells.split(line, delimiter), len(names)))
 			if delimiter == blanks && bytes.Contains(line, []byte(", ")) {
 				continue
 			}

@@ -64,10 +64,13 @@ func TestHeadersInOwnWords(t *testing.T) {
 	given := columns("timestamp,index,memory.used,power.draw")
 	for _, header := range []string{"timestamp,gpu_id,mem_mb,power_w\n", "time,gpu,mem,pwr\n", "When,Card,VRAM (MB),Watts\n", "timestamp,index,mem,power.draw\n"} {
 		expectRead(t, header, "my run\n"+header+rows+header+rows, given, want+"; "+want)
-		expectRead(t, header+" with semicolons", strings.ReplaceAll(header+rows, ",", ";"), given, want)
+		expectRead(t, header+" from a spreadsheet", eachLine(strings.ReplaceAll(header+rows, ",", ";"), "", ";"), given, want)
 	}
 	for _, elapsed := range []string{"0.5", "00:01.5", "10:00:00"} {
 		expectRead(t, "a time of "+elapsed, "time,power.draw\n"+elapsed+",5\n", Options{}, "untimed  NaN/5")
+	}
+	if _, _, err := readAll(eachLine("timestamp,gpu_id,mem_mb,power_w\n"+rows, "", ",x"), given); !strings.Contains(fmt.Sprint(err), "header of 5 columns") {
+		t.Errorf("too few --columns give %v", err)
 	}
 	expectRead(t, "a header further down", rows+"timestamp,gpu_id,mem_mb,power_w\n"+rows, given, want+"; "+want)
 	for name, c := range map[string][2]string{

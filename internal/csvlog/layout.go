@@ -25,6 +25,7 @@ type Layout struct {
 	given     *header  // by --columns
 	dated     bool     // the time of a row is that of the line from date(1) above it
 	clock     int      // the column that holds the time of day of the stamp, or -1
+	unread    error    // why the rows are not read, if the header tells nothing of a GPU
 	hasUnix   bool
 	fields    uint64                // the set of fields below firstMetric that have a column
 	unknowns  []float64             // a record's values before any cell is read

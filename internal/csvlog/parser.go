@@ -8,6 +8,7 @@ import (
 
 	"gputrack/internal/otherlog"
 	"gputrack/internal/spelling"
+	"gputrack/internal/words"
 )
 
 // batch is what a parser made of one block. Its line numbers count from the block's start.
@@ -240,13 +241,14 @@ func (p *parser) takeHeader(line []byte) bool {
 	if p.layout != nil {
 		given = p.layout.given
 	}
+	var unread error
 	h := headerIn(line, given)
 	if h == nil {
 		// The rows of a table that tells nothing must not be read by the header before.
 		if h = findHeader(line); h == nil || p.layout == nil || !h.has(roleStamp) || given != nil && len(h.columns) == len(given.columns) {
 			return false
 		}
-		h.given = given
+		h.given, unread = given, fmt.Errorf("stands below a header of %s that the reader does not understand; %s", words.Count(len(h.columns), "column"), adviseColumns(h.names()))
 	}
 	h.dated = p.layout != nil && p.layout.dated
 	// A bad row of a process that is called "pid" is no header.
@@ -257,6 +259,9 @@ func (p *parser) takeHeader(line []byte) bool {
 	if err != nil {
 		p.batch.fatal = &Problem{Line: p.batch.lines + 1, Cause: fmt.Errorf("cannot be read: %w", err)}
 		return true
+	}
+	if l.unread = unread; unread != nil {
+		l.steps = nil
 	}
 	p.setLayout(l)
 	p.afterHeader = true

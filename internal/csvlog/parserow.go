@@ -30,7 +30,7 @@ var (
 func (p *parser) parseRow(line []byte, r *Record) error {
 	l := p.layout
 	cells, err := l.cut(line, &p.cells)
-	if err != nil {
+	if err = cmp.Or(err, l.unread); err != nil {
 		return err
 	}
 	var overflow error

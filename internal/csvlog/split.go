@@ -61,10 +61,7 @@ func cutLine(text []byte) (line, rest []byte) {
 
 // cut returns a cell for each column. A time of day is joined to its date.
 func (l *Layout) cut(line []byte, s *splitter) ([][]byte, error) {
-	cells := s.split(line, l.delimiter)
-	for len(cells) > len(l.columns) && len(bytes.TrimSpace(cells[len(cells)-1])) == 0 {
-		cells = cells[:len(cells)-1]
-	}
+	cells := trimCells(s.split(line, l.delimiter), len(l.columns))
 	if len(cells) > len(l.columns) && !l.Spans {
 		cells = l.rejoin(cells)
 	}
@@ -77,6 +74,14 @@ func (l *Layout) cut(line []byte, s *splitter) ([][]byte, error) {
 		cells[date] = s.stamp
 	}
 	return cells, nil
+}
+
+// trimCells drops the empty cells that a spreadsheet adds after the last column.
+func trimCells(cells [][]byte, columns int) [][]byte {
+	for len(cells) > columns && len(bytes.TrimSpace(cells[len(cells)-1])) == 0 {
+		cells = cells[:len(cells)-1]
+	}
+	return cells
 }
 
 type cellCountError struct{ cells, columns int }

@@ -39,19 +39,28 @@ func isPlainText(s string) bool {
 	return s == "" || s[0] >= 'A' || s[0] >= '0' && s[0] <= '9'
 }
 
-// decimal writes n/unit, where unit is a power of ten, with at least this many decimals.
-func (c *cells) decimal(n, unit int64, decimals int) {
-	line := append(strconv.AppendInt(c.line, n/unit, 10), '.')
-	for n %= unit; n != 0 || decimals > 0; n %= unit {
-		unit, decimals = unit/10, decimals-1
-		line = append(line, byte('0'+n/unit))
-	}
-	c.line = line
+// micros writes millionths, with six decimals.
+func (c *cells) micros(n int64) {
+	c.line = strconv.AppendInt(c.line, n/1e6, 10)
+	point := len(c.line)
+	// The leading 1 keeps the zeros, and then becomes the point.
+	c.line = strconv.AppendInt(c.line, 1e6+n%1e6, 10)
+	c.line[point] = '.'
 }
 
-func (c *cells) seconds(d time.Duration) { c.decimal(d.Microseconds(), 1e6, 1) }
+// trimZeros leaves one decimal at least.
+func (c *cells) trimZeros() {
+	for n := len(c.line); c.line[n-1] == '0' && c.line[n-2] != '.'; n-- {
+		c.line = c.line[:n-1]
+	}
+}
 
-func (c *cells) unixTime(t time.Time) { c.decimal(t.UnixMicro(), 1e6, 6) }
+func (c *cells) seconds(d time.Duration) {
+	c.micros(d.Microseconds())
+	c.trimZeros()
+}
+
+func (c *cells) unixTime(t time.Time) { c.micros(t.UnixMicro()) }
 
 func (c *cells) localTime(t time.Time) {
 	if c.stamp == nil || !t.Equal(c.stampedAt) {
@@ -67,7 +76,9 @@ const maxScaled = 1 << 53 / 1000
 // whole numbers for integers, and rounds its later rows.
 func (c *cells) number(x float64) {
 	if x >= 0 && x <= maxScaled {
-		c.decimal(int64(math.Round(x*1000)), 1000, 1)
+		n := uint64(math.Round(x * 1000))
+		c.line = append(strconv.AppendUint(c.line, n/1000, 10), '.', byte('0'+n/100%10), byte('0'+n/10%10), byte('0'+n%10))
+		c.trimZeros()
 	} else if !math.IsNaN(x) && !math.IsInf(x, 0) {
 		c.line = strconv.AppendFloat(c.line, x, 'f', 3, 64)
 	}

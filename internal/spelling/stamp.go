@@ -129,6 +129,7 @@ var (
 
 // parseSpelledTime reads the rarer spellings.
 func (d Dialect) parseSpelledTime(cell string) (Stamp, error) {
+	cell = strings.Join(strings.Fields(cell), " ") // some locales use spaces that do not break
 	m := clockPattern.FindStringSubmatch(cell)
 	if minutesPattern.MatchString(cell) {
 		return Stamp{}, ambiguousf("has lost its date, as happens when a spreadsheet saves a log; use the original, or format the column as yyyy-mm-dd hh:mm:ss.000 before saving")
