@@ -127,7 +127,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 
 func TestTroubleshootingQuotesTheReadersMessages(t *testing.T) {
 	var source string
-	for _, directory := range []string{"cmd/reader", "internal/analyze", "internal/csvlog"} {
+	for _, directory := range []string{"cmd/reader", "internal/analyze", "internal/csvlog", "internal/spelling"} {
 		paths, _ := filepath.Glob(filepath.Join(root, directory, "*.go"))
 		for _, path := range paths {
 			if !strings.HasSuffix(path, "_test.go") {
