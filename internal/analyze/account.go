@@ -2,7 +2,6 @@ package analyze
 
 import (
 	"fmt"
-	"math/bits"
 
 	"gputrack/internal/observe"
 	"gputrack/internal/stats"
@@ -43,116 +42,59 @@ type account struct {
 
 	Figures
 	period    observe.Period
-	step      step
 	processes []*Process // those of the latest moment
 }
 
-// step is moments that fall into one bin however the bins grow. It spares
-// adding each of many short moments to the figures and to several bins.
-type step struct {
-	stats.Interval
-	end     int64
-	offset  int32
-	started bool
-	inScope bool
-	cells   [coreBins]stats.Summary
-	metrics []stats.Summary
-}
-
-// plotBins is about one to a pixel.
-const plotBins = 2048
-
 // add takes in an observation's polls, which are the moment's or some of its processes'.
 func (a *account) add(o *observe.Observation, joules float64) {
-	s := &a.step
-	if !s.started || o.To > s.end || o.From != s.To || o.InScope != s.inScope {
-		a.endStep()
-		a.beginStep(o)
-	}
-	if s.To, s.offset = o.To, o.Offset; o.InScope {
+	if a.addSummaries(o, o.Interval); o.InScope {
 		a.Polls += o.Polls
 	}
-	s.cells[MemoryBins].Merge(o.Memory)
-	s.cells[PowerBins].Merge(o.Power)
-	s.cells[UtilBins].Merge(o.Util)
-	if len(o.Metrics) > 0 {
-		a.addMetrics(o)
-	}
-	raise(&a.Capacity, o.Capacity)
-	raise(&a.Usable, o.Usable)
-	raise(&a.PowerLimit, o.PowerLimit)
-	raise(&a.WholePeak, o.WholePeak)
 	if o.Others >= 0 {
 		a.inRun.SeesProcesses, a.Shared = true, a.Shared || o.Others > 0
 	}
 	if a.share&forRun == 0 {
 		return
 	}
-	h, idle := a.inRun.History, isIdle(o)
-	if h.Time += o.Length(); idle || h.building.pause.Length() > 0 {
-		h.notePause(o, idle, joules)
+	h := a.inRun.History
+	if h.Time += o.Length(); o.Idle || h.building.pause.Length() > 0 {
+		h.notePause(o, joules)
 	}
 	if o.Throttled >= 0 {
-		h.Throttling.add(o, idle)
+		h.Throttling.add(o)
 	}
 }
 
-func (a *account) beginStep(o *observe.Observation) {
-	s, age := &a.step, uint64(max(0, o.To-a.inRun.building.start))
-	s.Interval, s.started, s.inScope = o.Interval, true, o.InScope
-	s.end = stats.EndOfBin(o.To, uint(min(stats.FineShift, bits.Len64(age/plotBins/2))))
-}
-
-func (a *account) addMetrics(o *observe.Observation) {
+// addSummaries also takes in what another log has and the one that speaks lacks.
+func (a *account) addSummaries(o *observe.Observation, when stats.Interval) {
+	metrics := o.Metrics[min(len(o.Metrics), hostQuantities):]
+	if a.AllUtil.Merge(o.Util); o.InScope {
+		a.Memory.Merge(o.Memory)
+		a.Power.Merge(o.Power)
+		a.Util.Merge(o.Util)
+		for i := range metrics {
+			mergeAt(&a.Metrics, i, metrics[i])
+		}
+	}
+	raise(&a.Capacity, o.Capacity)
+	raise(&a.Usable, o.Usable)
+	raise(&a.PowerLimit, o.PowerLimit)
+	raise(&a.WholePeak, o.WholePeak)
+	if when.To == observe.NoTime {
+		return
+	}
+	if a.period.Include(when, o.Offset); a.share&forRun != 0 {
+		a.inRun.Covered.Add(when)
+		a.inRun.Bins.Add(when, o.Memory, o.Power, o.Util)
+	}
+	if a.share&forGPU != 0 {
+		a.device.plot(when, o, metrics)
+	}
 	for _, n := range a.nodes {
-		if n != nil {
+		if n != nil && len(o.Metrics) > 0 {
 			n.add(o)
 		}
 	}
-	for i := hostQuantities; i < len(o.Metrics); i++ {
-		if x := o.Metrics[i]; x == x {
-			mergeAt(&a.step.metrics, i-hostQuantities, stats.Constant(o.Polls, x))
-		}
-	}
-}
-
-func (a *account) endStep() {
-	s := &a.step
-	if !s.started {
-		return
-	}
-	if a.AllUtil.Merge(s.cells[UtilBins]); s.inScope {
-		a.Memory.Merge(s.cells[MemoryBins])
-		a.Power.Merge(s.cells[PowerBins])
-		a.Util.Merge(s.cells[UtilBins])
-		for i, m := range s.metrics {
-			mergeAt(&a.Metrics, i, m)
-		}
-	}
-	if s.To != observe.NoTime {
-		a.period.Include(s.Interval, s.offset)
-		if a.share&forRun != 0 {
-			a.inRun.Covered.Add(s.Interval)
-			a.inRun.Bins.Add(s.Interval, s.cells[:]...)
-		}
-		if a.share&forGPU != 0 {
-			a.device.plot(s)
-		}
-	}
-	s.started, s.cells = false, [coreBins]stats.Summary{}
-	clear(s.metrics)
-}
-
-// fill takes in what another log has and the one that speaks lacks.
-func (a *account) fill(o *observe.Observation) {
-	a.endStep()
-	a.beginStep(o)
-	a.step.From, a.step.offset = o.To, o.Offset
-	a.step.cells[MemoryBins], a.step.cells[UtilBins] = o.Memory, o.Util
-	a.addMetrics(o)
-	a.endStep()
-	raise(&a.Capacity, o.Capacity)
-	raise(&a.WholePeak, o.WholePeak)
 }
 
 // addProcesses takes in each of an observation's processes.
@@ -170,13 +112,10 @@ func (a *account) addProcesses(o *observe.Observation) error {
 			}
 			a.processes[i] = p
 		}
-		if o.To > p.stepEnd || o.To < p.stepTime.To {
-			p.endStep()
-			p.stepTime, p.stepEnd = o.Interval, a.step.end
+		if p.Memory.Merge(seen.Memory); o.To != observe.NoTime {
+			p.Bins.Add(o.Interval, seen.Memory)
 		}
-		p.step.Merge(seen.Memory)
-		p.noteStay(o, seen)
-		if p.stepTime.To, p.To, p.Polls = o.To, max(p.To, o.To), p.Polls+seen.Polls; o.Spans && seen.Polls > 0 {
+		if p.To, p.Polls = max(p.To, o.To), p.Polls+seen.Polls; o.Spans && seen.Polls > 0 {
 			p.Time += int64(float64(o.Length()) * (seen.Polls / o.Polls))
 		}
 		for m := hostQuantities; m < len(seen.Metrics); m++ {
@@ -200,7 +139,7 @@ func (a *account) processOf(seen *observe.Process, o *observe.Observation) (*Pro
 	} else if n := len(g.Processes); n >= 4*keptProcesses && n&(n-1) == 0 {
 		g.forgetProcesses(o.From)
 	}
-	p := &Process{PID: seen.PID, Name: seen.Process, User: seen.User, Rank: seen.Rank, Interval: o.Interval, stepTime: o.Interval, stepEnd: a.step.end, Bins: processBins.get()}
+	p := &Process{PID: seen.PID, Name: seen.Process, User: seen.User, Rank: seen.Rank, Interval: o.Interval, Bins: processBins.get()}
 	g.building.processes[key], g.Processes, g.EverOccupied, g.Ranks = p, append(g.Processes, p), true, appendName(g.Ranks, seen.Rank)
 	return p, nil
 }
@@ -217,7 +156,6 @@ func (a *account) close() {
 	if a.closed = true; a.inRun == nil {
 		return
 	}
-	a.endStep()
 	d, g := a.device, a.inRun
 	if d.account == a {
 		d.labels = nil

@@ -111,6 +111,28 @@ func eventful(steps int) synth.Log {
 	}}
 }
 
+// A series tells all rows apart, so none are joined for it.
+func TestJoiningRowsChangesNothing(t *testing.T) {
+	for _, python := range []bool{true, false} {
+		log := eventful(25_000)
+		log.GPUs, log.Start = 1, midnight.Add(-15*time.Hour)
+		request := requestFor(t, textOf(log, python))
+		request.By = ByMonth
+		for _, bounds := range [][2]string{{"", ""}, {"2026-03-31 20:31:07", "2026-04-01 04:02"}} {
+			request.Window, _ = window.Parse(bounds[0], bounds[1])
+			var results [2][]float64
+			for i := range results {
+				request.Series, request.RunPlots = i == 1, true
+				r := mustRun(t, request)
+				r.Series.Close()
+				h := r.Runs[0].GPUs[0].History
+				results[i] = slices.Concat(figures(r)[:19], everything(r), []float64{float64(h.Paused), h.Throttling.Throttled})
+			}
+			expectFigures(t, fmt.Sprint(python, bounds), results[0], results[1], 1e-11)
+		}
+	}
+}
+
 func TestPythonLogGivesGonumsFigures(t *testing.T) {
 	log := eventful(6000)
 	g := mustRun(t, requestFor(t, textOf(log, true))).GPUs

@@ -62,6 +62,12 @@ func (c *consumer) Take(m *timeline.Moment) (err error) {
 	return err
 }
 
+// Divides implements timeline.Consumer.
+func (c *consumer) Divides(i stats.Interval, offset int32) bool {
+	const quarter = 15 * stats.Minute // every zone's months begin on one
+	return c.series != nil || c.EachRunsWindow && !c.Window.IsOpen() || c.window.Divides(i, observe.Ahead(offset)) || c.By == ByMonth && i.From/quarter != i.To/quarter
+}
+
 // selects reports whether a moment is in the phase and the window. A single
 // poll and the time before it can lie on either side of the window's edge.
 func (c *consumer) selects(a *account, m *timeline.Moment) bool {
@@ -173,7 +179,7 @@ func (c *consumer) takeOther(d *device, a *account, m *timeline.Moment) (err err
 	case m.Role == timeline.Guest:
 		return speaker.addProcesses(m.Observation)
 	case m.Role == timeline.Filler:
-		speaker.fill(m.Observation)
+		speaker.addSummaries(m.Observation, stats.Interval{From: m.To, To: m.To})
 	case m.Polls == 0 && speaker.log == a.log && d.goesOn && m.To > d.end:
 		d.follow(speaker, m) // the tracker was there, but could not read the GPU
 	}

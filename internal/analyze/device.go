@@ -64,7 +64,7 @@ func newDevice(m *timeline.Moment, binLimit int) *device {
 func binLimitFor(gpus int) int {
 	const strips, allBins = 32, 1 << 18
 	if gpus <= strips {
-		return plotBins
+		return 2048
 	}
 	return max(16, min(512, allBins>>bits.Len(uint(gpus-1))))
 }
@@ -89,26 +89,26 @@ func commonScope(a, b observe.Scope) observe.Scope {
 	return cmp.Or(a, b)
 }
 
-func (d *device) plot(s *step) {
-	if d.Covered.Add(s.Interval); d.Bins == nil {
+func (d *device) plot(when stats.Interval, o *observe.Observation, metrics []stats.Summary) {
+	if d.Covered.Add(when); d.Bins == nil {
 		return
 	}
-	d.Bins.Add(s.Interval, s.cells[:]...)
-	for i, m := range s.metrics {
+	d.Bins.Add(when, o.Memory, o.Power, o.Util)
+	for i, m := range metrics {
 		if !m.Known() {
 			continue
 		}
 		if d.MetricBins = append(d.MetricBins, make([]*stats.Bins, max(0, i+1-len(d.MetricBins)))...); d.MetricBins[i] == nil {
 			d.MetricBins[i] = stats.NewBins(1, d.binLimit, 0)
 		}
-		d.MetricBins[i].Add(s.Interval, m)
+		d.MetricBins[i].Add(when, m)
 	}
 }
 
 // follow notes the time that is missing before a moment of account a.
 func (d *device) follow(a *account, m *timeline.Moment) {
 	// A spreadsheet may have rounded the times of spans.
-	slack := max(stats.Second, m.Length()/20)
+	slack := max(stats.Second, m.Length()/int64(m.Rows)/20)
 	if hole := (stats.Interval{From: d.end, To: m.From}); hole.From != hole.To {
 		d.meter.Break()
 		if d.goesOn && hole.Length() > 0 && (d.account.open == a.open || d.account.log == a.log) {
@@ -132,8 +132,8 @@ func (d *device) measure(m *timeline.Moment) {
 func (d *device) noteSampling(m *timeline.Moment) {
 	if longest := &d.longest; !m.Spans {
 		d.step = m.Step
-	} else if m.Interval == m.Whole && m.Length() >= longest.length {
-		longest.length, longest.polls, longest.recurs = m.Length(), m.Polls, m.Length() == longest.length
+	} else if length := m.Length() / int64(m.Rows); m.Interval == m.Whole && length >= longest.length {
+		longest.length, longest.polls, longest.recurs = length, m.Polls/float64(m.Rows), length == longest.length || m.Rows > 1
 	}
 }
 

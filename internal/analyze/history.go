@@ -28,7 +28,6 @@ type History struct {
 
 // building is what a History needs only while it grows.
 type building struct {
-	start     int64
 	period    observe.Period
 	pause     Pause
 	pauseUtil float64 // the integral of utilisation over it and the work since
@@ -47,20 +46,12 @@ type Pause struct {
 // A pause has less than IdleUtil percent utilisation, and outlasts
 // a flicker of work that does not raise its mean to that.
 const (
-	IdleUtil       = 2.0
+	IdleUtil       = observe.IdleUtil
 	ListedPause    = 5 * stats.Minute
 	longestFlicker = stats.Minute
 )
 
-// isIdle goes by processes where utilisation is unknown, as under MIG.
-func isIdle(o *observe.Observation) bool {
-	if o.Util.Known() {
-		return o.Util.Mean() < IdleUtil
-	}
-	return o.InUse == 0 && o.Others == 0
-}
-
-func (h *History) notePause(o *observe.Observation, idle bool, joules float64) {
+func (h *History) notePause(o *observe.Observation, joules float64) {
 	b := h.building
 	if o.From != b.pauseEnd {
 		h.endPause()
@@ -69,9 +60,9 @@ func (h *History) notePause(o *observe.Observation, idle bool, joules float64) {
 		b.pauseUtil += o.Util.Mean() * float64(o.Length())
 	}
 	switch {
-	case idle && b.pause.Length() == 0:
+	case o.Idle && b.pause.Length() == 0:
 		b.pause = Pause{o.Interval, joules}
-	case idle:
+	case o.Idle:
 		b.pause.To, b.pause.Joules = o.To, b.pause.Joules+joules
 	case o.To-b.pause.To > longestFlicker || !o.Util.Known() || b.pauseUtil >= IdleUtil*float64(o.To-b.pause.From):
 		h.endPause()
@@ -113,8 +104,8 @@ type Throttling struct {
 	When      stats.Interval // from the first time to the last
 }
 
-func (t *Throttling) add(o *observe.Observation, idle bool) {
-	if t.Polls += o.Polls; o.Throttled == 0 || idle {
+func (t *Throttling) add(o *observe.Observation) {
+	if t.Polls += o.Polls; o.Throttled == 0 || o.Idle {
 		return
 	}
 	if t.Throttled == 0 {
@@ -164,10 +155,6 @@ type Process struct {
 	Memory           stats.Summary
 	Metrics          []stats.Summary
 	Bins             *stats.Bins // of its memory
-
-	step     stats.Summary // not yet in Memory and Bins
-	stepTime stats.Interval
-	stepEnd  int64
 }
 
 func (p *Process) noteStay(o *observe.Observation, seen *observe.Process) {
@@ -187,19 +174,12 @@ func (p *Process) Title() string {
 	return p.Name[strings.LastIndexAny(p.Name, `/\`)+1:] + " (" + pid + ")"
 }
 
-func (p *Process) endStep() {
-	if p.Memory.Merge(p.step); p.step.Known() && p.stepTime.To != observe.NoTime {
-		p.Bins.Add(p.stepTime, p.step)
-	}
-	p.step = stats.Summary{}
-}
-
 // keptProcesses bounds memory where rows are not by process.
 const keptProcesses = 64
 
 // forgetProcesses drops, of the processes that have ended, all but those that held most memory for longest.
 func (h *History) forgetProcesses(now int64) {
-	held := func(p *Process) float64 { p.endStep(); return p.Memory.Mean() * p.Polls }
+	held := func(p *Process) float64 { return p.Memory.Mean() * p.Polls }
 	ended := slices.DeleteFunc(slices.Clone(h.Processes), func(p *Process) bool { return p.To >= now })
 	slices.SortStableFunc(ended, func(a, b *Process) int { return cmp.Compare(held(b), held(a)) })
 	for _, p := range ended[min(len(ended), keptProcesses):] {

@@ -49,9 +49,10 @@ func (n *Node) add(o *observe.Observation) {
 	}
 	fresh, known := stats.Interval{From: max(o.From, n.until), To: o.To}, false
 	var cells HostFigures
-	for i := range cells {
-		cells[i] = stats.Constant(float64(max(1, fresh.Length())), o.Metric(i))
-		known = known || cells[i].Known()
+	for i, m := range o.Metrics[:min(len(o.Metrics), hostQuantities)] {
+		if m.Known() {
+			cells[i], known = m.Part(float64(max(1, fresh.Length()))/m.Count()), true
+		}
 	}
 	if !known {
 		return

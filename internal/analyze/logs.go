@@ -110,7 +110,7 @@ func (c *consumer) releaseOldRuns(log *openLog, now int64) {
 	since := max(now, observe.NoTime/2) - 24*stats.Hour
 	recent := map[*openRun]bool{}
 	for _, a := range log.accounts {
-		recent[a.open] = recent[a.open] || a.run.Job == "" || max(a.step.To, log.Runs[a.run].To) > since
+		recent[a.open] = recent[a.open] || a.run.Job == "" || max(a.period.Last.Micros, log.Runs[a.run].To) > since
 	}
 	for _, a := range slices.Clone(log.accounts) {
 		if !recent[a.open] && !a.closed {

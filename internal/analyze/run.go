@@ -124,7 +124,7 @@ type binPool struct {
 }
 
 var (
-	gpuBins     = &binPool{quantities: coreBins, limit: 512}
+	gpuBins     = &binPool{quantities: coreBins, limit: 448}
 	nodeBins    = &binPool{quantities: hostQuantities, limit: 512}
 	processBins = &binPool{quantities: 1, limit: 256}
 )
@@ -151,7 +151,7 @@ func (r *openRun) join(c *consumer, d *device, m *timeline.Moment, l *observe.La
 	}
 	if r.run.Log = min(r.run.Log, m.Log.Name()); r.gpus[d] == nil {
 		r.gpus[d] = &GPU{ID: d.ID, Board: d.Board, Log: d.Log, Figures: noFigures, HasLows: true, Bins: gpuBins.get(), History: &History{
-			Overall: &d.GPU, building: &building{start: m.From, period: observe.Never, processes: map[processKey]*Process{}},
+			Overall: &d.GPU, building: &building{period: observe.Never, processes: map[processKey]*Process{}},
 		}}
 		r.run.GPUs = append(r.run.GPUs, r.gpus[d])
 	}
@@ -180,9 +180,6 @@ func (r *openRun) close() {
 	for _, g := range run.GPUs {
 		g.endPause()
 		g.Polls, g.EverOccupied = max(g.Polls, math.Round(g.Memory.Count())), g.EverOccupied || g.Shared
-		for _, p := range g.Processes {
-			p.endStep()
-		}
 		run.Join(g.building.period)
 		run.merge(&g.Figures)
 		run.Usage.Add(&g.Usage, 1)

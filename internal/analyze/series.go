@@ -19,6 +19,7 @@ type Series struct {
 	mutex    sync.Mutex
 	file     *spool.File
 	subjects []Subject
+	means    []float64
 }
 
 // Subject is what a row of the series is about.
@@ -56,10 +57,11 @@ func (s *Series) add(a *account, m *timeline.Moment) {
 		hash := func(text string) int64 { return int64(crc32.ChecksumIEEE([]byte(text)) >> 8) }
 		subject.place = hash(m.Host+subject.GPU.Log)<<38 | int64(index&0x3fff)<<24 | hash(subject.GPU.ID)
 	}
-	for i, x := range m.Metrics {
-		s.Known[i] = s.Known[i] || x == x
+	s.means = s.means[:0]
+	for i, metric := range m.Metrics {
+		s.Known[i], s.means = s.Known[i] || metric.Known(), append(s.means, metric.Mean())
 	}
-	s.file.Append(spool.Key{Time: m.To, Tie: subject.place}, spool.Of(&row), spool.Bytes(m.Metrics))
+	s.file.Append(spool.Key{Time: m.To, Tie: subject.place}, spool.Of(&row), spool.Bytes(s.means))
 }
 
 // Each calls take with the rows in time order. Their metrics are indexed as Known is.

@@ -44,6 +44,9 @@ type Reader struct {
 	Cores   int  // how many to parse on; 0 is all
 	Peek    bool // read only the first few rows
 	workers []*worker
+
+	lastHeader string
+	lastStart  logStart
 }
 
 // Read calls observe with each observation of a log: the adjacent rows of one
@@ -60,7 +63,7 @@ func (r *Reader) Read(source io.Reader, observe func([]Record) error) (Outcome, 
 	p := &pass{blocks: blockReader{source: source, size: firstBlockBytes}, parsed: map[int]*worker{}}
 	p.freed.L = &p.mutex
 	p.assemble(&r.Options, observe)
-	p.err = p.open(r.workers, &r.Options, r.Peek)
+	p.err = p.open(r, &r.Options)
 	switch {
 	case p.err != nil:
 	case len(r.workers) == 1:
@@ -118,8 +121,8 @@ func (p *pass) assemble(options *Options, observe func([]Record) error) {
 }
 
 // open reads the first block, which the others depend on for header and dialect.
-func (p *pass) open(workers []*worker, options *Options, peek bool) error {
-	first := workers[0]
+func (p *pass) open(r *Reader, options *Options) error {
+	first, peek := r.workers[0], r.Peek
 	b, err := p.blocks.next(first.buffer)
 	if err == io.EOF {
 		return ErrEmpty
@@ -130,20 +133,20 @@ func (p *pass) open(workers []*worker, options *Options, peek bool) error {
 	if otherlog.IsTerminalCapture(text) {
 		return notALog{errors.New("is a capture of a terminal, as of watch, which holds only the characters that changed; " + otherlog.Advice)}
 	}
-	start, err := readStart(text, options)
+	start, err := r.startOf(text, options)
 	if p.boxes == nil {
 		if p.boxes = findBoxTables(b, p.blocks, start, err, options); p.boxes != nil {
 			p.blocks, p.lines = blockReader{source: p.boxes, size: firstBlockBytes}, p.boxes.skipToHeader()
-			return p.open(workers, &Options{Metrics: options.Metrics, Skip: options.Skip}, peek)
+			return p.open(r, &Options{Metrics: options.Metrics, Skip: options.Skip})
 		}
 	}
 	if err != nil {
 		return err
 	}
-	for _, w := range workers {
+	for _, w := range r.workers {
 		w.busy, w.parser.options, w.parser.dialect = false, options, start.dialect
 	}
-	b.start, p.lines, p.outcome.Warnings = start.rows, p.lines+start.lines, start.warnings
+	b.start, p.lines, p.outcome.Warnings = start.rows, p.lines+start.lines, slices.Clip(start.warnings)
 	p.position = start.position
 	for end := b.end; b.start < end; b.start = b.end {
 		if b.end = end; peek && end-b.start > peekBytes {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"gputrack/internal/otherlog"
@@ -19,6 +20,25 @@ type logStart struct {
 	lines    int // how many lines come before that
 	fitting  int // how many lines have a cell for each column
 	warnings []string
+}
+
+// A first row with both times to the microsecond has not been through a spreadsheet.
+var untouchedRow = regexp.MustCompile(`^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{6},(?:[^,"]*,){7}\d{10}\.\d{6},`)
+
+// startOf is readStart, which for thousands of the tracker's own logs would take longer than their rows.
+func (r *Reader) startOf(text []byte, options *Options) (s logStart, err error) {
+	header, rows := cutLine(text)
+	first, rest := cutLine(rows)
+	if options != &r.Options || options.Columns != nil || !bytes.HasPrefix(header, []byte(ColTimeStamp+",")) || !untouchedRow.Match(first) {
+		return readStart(text, options)
+	}
+	if header := string(text[:len(text)-len(rows)]); header != r.lastHeader {
+		if s, err = readStart(text[:len(text)-len(rest)], options); err != nil || s.fitting == 0 || !s.layout.Spans {
+			return readStart(text, options)
+		}
+		r.lastHeader, r.lastStart = header, s
+	}
+	return r.lastStart, nil
 }
 
 // readStart finds the header, below any title, and learns how the rows are spelled.

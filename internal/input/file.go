@@ -58,7 +58,7 @@ func (f *File) Read(progress io.Writer, use func(text io.Reader) error) error {
 			return openError(f.Name, err)
 		}
 	}
-	buffered := bufio.NewReaderSize(io.TeeReader(stored, progress), 64<<10)
+	buffered := bufio.NewReader(io.TeeReader(stored, progress))
 	var text io.Reader = buffered
 	switch magic, _ := buffered.Peek(4); {
 	case bytes.HasPrefix(magic, []byte{0x1f, 0x8b}):

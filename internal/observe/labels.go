@@ -36,6 +36,8 @@ type Labels struct {
 	Process, User           string
 	Excluded                bool    // by the selection
 	Events                  *Events // nil without any
+
+	countsModule bool
 }
 
 // Log is what kind of log an observation is from.

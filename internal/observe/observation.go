@@ -27,24 +27,27 @@ type Observation struct {
 	*Labels // of its first process, if it has any
 
 	Processes []Process
-	Metrics   []float64 // in the order of the options; those that are left off the end are unknown
+	Metrics   []stats.Summary // in the order of the options; those that are left off the end are unknown
 }
 
 // Readings are an observation's numbers. NaN is unknown.
 type Readings struct {
-	stats.Interval // without length for a single poll
+	stats.Interval // of single polls, from the first to the last
 	Offset         int32
 	AfterHeader    bool
 	Lost           bool // the GPU could not be reached
 	InScope        bool
+	Idle           bool // it had no work
 	Module         bool // Counter covers a whole Grace Hopper module
 
+	Rows                int // how many spans or single polls it sums up
 	Polls               float64
 	Memory, Power, Util stats.Summary
 
-	InUse             float64 // the share of the time
-	Watts, InUseWatts float64 // the mean over the time, and the part of it that was drawn in use
-	Counter           float64 // in joules, at the end
+	InUse                 float64 // the share of the time
+	Watts, InUseWatts     float64 // the mean over the time, and the part of it that was drawn in use
+	FirstWatts, LastWatts float64 // of single polls
+	Counter               float64 // in joules, at the end
 
 	Capacity, Usable, WholePeak float64 // MiB; Usable leaves out what the driver reserves
 	PowerLimit                  float64
@@ -59,7 +62,7 @@ type Process struct {
 	Polls   float64
 	Memory  stats.Summary
 	Last    float64   // its memory at the last poll
-	Metrics []float64 // as in Observation; nil unless one is per process
+	Metrics []float64 // in the order of the options; nil unless one is per process
 }
 
 // Set makes o a copy of other in storage of its own.
@@ -68,13 +71,8 @@ func (o *Observation) Set(other *Observation) {
 	o.Processes, o.Metrics = append(o.Processes[:0], other.Processes...), append(o.Metrics[:0], other.Metrics...)
 }
 
-// Metric returns the value of the options' i-th metric.
-func (o *Observation) Metric(i int) float64 {
-	if i >= len(o.Metrics) {
-		return math.NaN()
-	}
-	return o.Metrics[i]
-}
+// IdleUtil is the utilisation, in percent, below which a GPU is idle.
+const IdleUtil = 2.0
 
 // Keep narrows the observation to some of its processes, at least one. The rest become others.
 func (o *Observation) Keep(keep func(*Process) bool) {

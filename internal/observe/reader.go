@@ -43,18 +43,19 @@ type Reader struct {
 	throttling int  // its place among the metrics, or -1
 
 	file      *File
-	series    map[Device]int
-	ends      []int64 // of each series' latest span
-	layout    *csvlog.Layout
+	grain     Grain
+	receive   Receiver
+	numbers   map[Device]int
+	series    []series
 	log       *Log
 	labels    []*Labels // by csvlog.Labels.Slot, less firstSlot
 	firstSlot int
-	spare     *Observation
+	row       row
 }
 
 // NewReader returns a reader with these options.
 func NewReader(options *Options) *Reader {
-	r := &Reader{options: options, spare: &Observation{}, firstSlot: 1}
+	r := &Reader{options: options, firstSlot: 1}
 	r.Options = options.Options
 	r.LastPolls = options.Scope == WholeGPU
 	if options.Scope != WholeGPU {
@@ -82,55 +83,109 @@ func (r *Reader) Rows(f *File, take func([]csvlog.Record) error) error {
 	})
 }
 
-// Read hands over a file's observations in the file's order.
-func (r *Reader) Read(f *File, receive Receiver) error {
-	r.file, r.series, r.ends, f.Rows = f, map[Device]int{}, r.ends[:0], Never
+// Grain says, at an observation's first row, up to what time and by what steps between single polls
+// like rows may join it. Long logs are read fast because most of their rows need not be told apart.
+type Grain func(first *Observation) (until, maxStep int64)
+
+// Read hands over a file's observations, each device's in the file's order.
+func (r *Reader) Read(f *File, grain Grain, receive Receiver) error {
+	r.file, r.grain, r.receive, r.numbers, r.series, f.Rows = f, grain, receive, map[Device]int{}, r.series[:0], Never
 	r.forgetLabels()
-	return r.Rows(f, func(rows []csvlog.Record) (err error) {
-		o, first := r.spare, &rows[0]
-		if o.Labels, err = r.labelsOf(first); err != nil || o.Labels == nil {
-			return err
-		}
-		r.place(o, rows)
-		if err := r.fill(o, rows); err != nil {
-			return err
-		}
-		if r.spare, err = receive(o); err != nil {
-			r.spare = &Observation{}
-		}
+	if err := r.Rows(f, r.take); err != nil {
 		return err
-	})
+	}
+	return r.handOverAll()
 }
 
-// place puts an observation on the clock that all logs share.
-func (r *Reader) place(o *Observation, rows []csvlog.Record) {
-	first, f := &rows[0], r.file
+// take adds the rows of one GPU at one time to its observation, or begins another.
+func (r *Reader) take(rows []csvlog.Record) (err error) {
+	first, row := &rows[0], &r.row
+	if slot := first.Labels.Slot - r.firstSlot; slot >= 0 {
+		row.Labels = r.labels[slot]
+	} else if row.Labels, err = r.labelsOf(first); err != nil {
+		return err
+	}
+	if row.Labels == nil {
+		return nil
+	}
+	if first.AfterHeader || row.Events != nil {
+		if err := r.handOverAll(); err != nil {
+			return err
+		}
+	}
+	for row.further = row.further[:0]; len(row.further)+1 < len(rows); {
+		further, err := r.labelsOf(&rows[len(row.further)+1])
+		if row.further = append(row.further, further); err != nil {
+			return err
+		}
+	}
+	s := &r.series[row.Series]
+	r.place(s, rows)
+	row.read(rows)
+	begins := s.Rows == 0 || !s.accepts(row)
+	if begins {
+		if err := r.handOver(s); err != nil {
+			return err
+		}
+		s.begin(row, first.AfterHeader)
+	}
+	if r.add(s, rows); begins && row.Events == nil && !r.perProcess && r.throttling < 0 && row.To != NoTime {
+		s.until, s.maxStep = r.grain(s.Observation)
+	}
+	if row.To >= s.until {
+		return r.handOver(s)
+	}
+	return nil
+}
+
+func (r *Reader) handOverAll() error {
+	for i := range r.series {
+		if err := r.handOver(&r.series[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Reader) handOver(s *series) (err error) {
+	if s.Rows == 0 {
+		return nil
+	}
+	r.finish(s)
+	if s.Observation, err = r.receive(s.Observation); err != nil {
+		s.Observation = &Observation{}
+	}
+	s.Rows = 0
+	return err
+}
+
+// place puts a row on the clock that all logs share.
+func (r *Reader) place(s *series, rows []csvlog.Record) {
+	first, f, row := &rows[0], r.file, &r.row
 	at := first.Time
-	o.Offset, o.AfterHeader = first.Offset, first.AfterHeader
-	if at == NoTime {
-		o.Interval, f.UntimedRounds = stats.Interval{From: at, To: at}, f.UntimedRounds || len(rows) > 1
+	if row.From, row.To, row.offset = at, at, first.Offset; at == NoTime {
+		f.UntimedRounds = f.UntimedRounds || len(rows) > 1
 		return
 	}
-	if o.Offset != NoZone {
+	if row.offset != NoZone {
 		f.Zoned = true
-	} else {
-		f.Unzoned, o.Offset = true, r.options.Zone
-		at -= Ahead(o.Offset)
+	} else if f.Unzoned = true; r.options.Zone != NoZone {
+		at -= Ahead(r.options.Zone)
+		row.From, row.To, row.offset = at, at, r.options.Zone
 	}
-	o.Interval = stats.Interval{From: at, To: at}
-	f.Rows.Include(stats.Interval{From: at, To: at + rows[len(rows)-1].Time - first.Time}, o.Offset)
-	if !o.Spans {
+	f.Rows.Include(stats.Interval{From: at, To: at + rows[len(rows)-1].Time - first.Time}, row.offset)
+	if !row.Spans {
 		return
 	}
-	o.From -= int64(orElse(first.Value(csvlog.Span), 0)*float64(stats.Second) + 0.5)
-	if o.AfterHeader {
-		clear(r.ends)
+	row.From -= int64(orElse(first.Value(csvlog.Span), 0)*float64(stats.Second) + 0.5)
+	for i := 0; first.AfterHeader && i < len(r.series); i++ {
+		r.series[i].end = 0
 	}
 	// The spans of one log adjoin, though a spreadsheet may have rounded their times.
-	if end := r.ends[o.Series]; end != o.From && max(end-o.From, o.From-end) < min(stats.Second, o.Length()/2) {
-		o.From = end
+	if s.end != row.From && max(s.end-row.From, row.From-s.end) < min(stats.Second, row.Length()/2) {
+		row.From = s.end
 	}
-	r.ends[o.Series] = at
+	s.end = at
 }
 
 // maxLabels bounds memory when processes keep changing.
@@ -150,7 +205,7 @@ func (r *Reader) labelsOf(row *csvlog.Record) (*Labels, error) {
 		r.forgetLabels()
 	}
 	labels := r.newLabels(row.Labels)
-	if len(r.series) > MaxDevices {
+	if len(r.numbers) > MaxDevices {
 		return nil, &csvlog.Problem{Line: row.Line, Cause: fmt.Errorf("goes past the limit of %d different GPUs", MaxDevices)}
 	}
 	row.Labels.Slot, r.labels = r.firstSlot+len(r.labels), append(r.labels, labels)
@@ -165,27 +220,27 @@ func (r *Reader) newLabels(from *csvlog.Labels) *Labels {
 	if layout.Kind != csvlog.GPULog || from.GPU == "" && layout.NamesGPU {
 		return nil
 	}
-	if layout != r.layout {
-		r.layout, r.log = layout, &Log{
-			Source: layout.Source, Scope: cmp.Or(r.options.Scope, WholeGPU), Spans: layout.Spans,
-			HasProcesses: layout.Processes, HasPower: layout.HasPower(), HasLow: !layout.Spans,
-		}
-		if r.options.Scope == DefaultScope && layout.Processes {
-			r.log.Scope = Tracked
-		}
-		r.log.HasLow = r.log.HasLow || r.log.Scope == Tracked && layout.Has(csvlog.TrackedMin)
+	log := Log{
+		Source: layout.Source, Scope: cmp.Or(r.options.Scope, WholeGPU), Spans: layout.Spans,
+		HasProcesses: layout.Processes, HasPower: layout.HasPower(), HasLow: !layout.Spans,
+	}
+	if r.options.Scope == DefaultScope && layout.Processes {
+		log.Scope = Tracked
+	}
+	if log.HasLow = log.HasLow || log.Scope == Tracked && layout.Has(csvlog.TrackedMin); r.log == nil || *r.log != log {
+		r.log = new(log)
 	}
 	l := &Labels{
 		Device: Device{Board{ID: from.GPU}, from.MIG}, Log: r.log, Host: from.Host, Index: from.Index, Model: from.Model,
 		Job: from.Job, Label: from.Label, Rank: from.Rank, Phase: from.Phase, PID: from.PID, Process: from.Process, User: from.User,
-		Events: eventsOf(from),
+		Events: eventsOf(from), countsModule: countsModule(from),
 	}
 	if !from.HasUUID {
 		l.Device.Board = Board{from.GPU, r.file.Unpacked(), from.Host, from.Model}
 	}
-	if _, known := r.series[l.Device]; !known {
-		r.series[l.Device], r.ends = len(r.ends), append(r.ends, 0)
+	if _, known := r.numbers[l.Device]; !known {
+		r.numbers[l.Device], r.series = len(r.series), append(r.series, series{Observation: &Observation{}})
 	}
-	l.Series, l.Excluded = r.series[l.Device], r.options.Excludes != nil && r.options.Excludes(l)
+	l.Series, l.Excluded = r.numbers[l.Device], r.options.Excludes != nil && r.options.Excludes(l)
 	return l
 }

@@ -17,7 +17,8 @@ const (
 // Trapezoids gives each of one GPU's single polls the time since the poll
 // before it, at the mean of their powers. Its zero value is ready.
 type Trapezoids struct {
-	Step int64 // the usual time between polls; 0 until it is known
+	Step   int64 // the usual time between polls; 0 until it is known
+	joined bool  // polls have shared a time
 
 	held       []*Observation // the last may yet be joined by polls with the same time
 	calibrated bool
@@ -33,7 +34,7 @@ type Trapezoids struct {
 func (t *Trapezoids) Add(o *Observation, pass Receiver) (spare *Observation, err error) {
 	last := len(t.held) - 1
 	switch {
-	case last >= 0 && t.held[last].To == o.To:
+	case last >= 0 && t.held[last].To == o.To && o.Rows == 1:
 		t.join(t.held[last], o)
 		return o, nil
 	case t.calibrated && last == 0 && !o.AfterHeader:
@@ -49,9 +50,17 @@ func (t *Trapezoids) Add(o *Observation, pass Receiver) (spare *Observation, err
 	return &Observation{}, err
 }
 
+// MaxStep is the longest step that needs no bridge of its own, or 0 while that is not sure.
+func (t *Trapezoids) MaxStep() int64 {
+	if !t.calibrated || t.joined || t.gapsOnEnd > 0 {
+		return 0
+	}
+	return GapSteps * t.Step
+}
+
 // join averages polls with one time, which a spreadsheet may have cut to the minute.
 func (t *Trapezoids) join(to, o *Observation) {
-	if !t.uses.Known() {
+	if t.joined = true; !t.uses.Known() {
 		t.uses.Add(to.InUse)
 	}
 	t.uses.Add(o.InUse)
@@ -63,19 +72,21 @@ func (t *Trapezoids) join(to, o *Observation) {
 		to.Util.Merge(o.Util)
 		to.Polls += o.Polls
 	}
-	for i, x := range o.Metrics[:min(len(o.Metrics), len(to.Metrics))] {
-		to.Metrics[i] = orElse(to.Metrics[i]+(x-to.Metrics[i])/to.Polls, orElse(x, to.Metrics[i]))
+	for i := range min(len(o.Metrics), len(to.Metrics)) {
+		to.Metrics[i].Merge(o.Metrics[i])
 	}
 	to.Throttled = orElse(to.Throttled+(o.Throttled-to.Throttled)/to.Polls, orElse(o.Throttled, to.Throttled))
 	to.Throttle, to.Lost, to.WholePeak = to.Throttle|o.Throttle, to.Lost || o.Lost, orElse(max(to.WholePeak, o.WholePeak), orElse(o.WholePeak, to.WholePeak))
-	to.Watts, to.InUse, to.Processes = to.Power.Mean(), t.uses.Mean(), append(to.Processes, o.Processes...)
+	if to.Processes, to.Idle = append(to.Processes, o.Processes...), to.Idle && o.Idle; to.Rows == 1 {
+		to.Watts, to.FirstWatts, to.LastWatts, to.InUse = to.Power.Mean(), to.Power.Mean(), to.Power.Mean(), t.uses.Mean()
+	}
 }
 
 // Flush passes on all polls that are held.
 func (t *Trapezoids) Flush(pass Receiver) error {
 	var steps []int64
 	for i := 1; i < len(t.held); i++ {
-		steps = append(steps, t.held[i].To-t.held[i-1].To)
+		steps = append(steps, t.held[i].From-t.held[i-1].To)
 	}
 	if len(steps) >= rhythmSteps || len(steps) > 0 && t.Step == 0 {
 		t.Step = usualStep(steps)
@@ -105,10 +116,13 @@ func usualStep(steps []int64) int64 {
 }
 
 func (t *Trapezoids) bridge(o *Observation) {
-	watts, inUse := o.Watts, o.InUse
-	if t.gapsOnEnd++; t.started && o.To > t.time && o.To-t.time <= GapSteps*t.Step {
+	step, inUse := o.From-t.time, o.InUse
+	if t.gapsOnEnd++; t.started && step > 0 && step <= GapSteps*t.Step {
+		share := float64(step) / float64(o.To-t.time)
+		before := func(own, earlier, first float64) float64 { return own*(1-share) + (earlier+first)/2*share }
 		o.From, t.gapsOnEnd = t.time, 0
-		o.Watts, o.InUse, o.InUseWatts = (t.watts+watts)/2, (t.inUse+inUse)/2, (t.watts*t.inUse+watts*inUse)/2
+		o.Watts, o.InUseWatts = before(o.Watts, t.watts, o.FirstWatts), before(o.Watts*inUse, t.watts*t.inUse, o.FirstWatts*inUse)
+		o.InUse += (t.inUse - inUse) / 2 * share
 	}
-	t.started, t.time, t.watts, t.inUse = true, o.To, watts, inUse
+	t.started, t.time, t.watts, t.inUse = true, o.To, o.LastWatts, inUse
 }

@@ -6,82 +6,106 @@ import "math"
 
 // Summary is the count, mean, spread and range of some polls. Its zero value has none.
 type Summary struct {
-	n, mean, min, max float64
-	squares           float64 // of the distances from the mean, which stays accurate where Σx² does not
+	n, min, max float64
+	// The sums are of the distances from the first poll, which keeps the spread accurate where Σx² does not.
+	first, sum, squares float64
 }
 
-// Of rebuilds a summary from a log's cells. It is empty if the mean is unknown.
-// An unknown deviation or peak stays unknown; the mean stands in for an unknown low.
-func Of(n, low, mean, std, peak float64) Summary {
-	if !(n > 0) || mean != mean {
-		return Summary{}
-	}
-	s := Summary{n: n, mean: mean, min: mean, max: peak}
-	if low < mean {
-		s.min = low
-	}
-	if n > 1 {
-		s.squares = std * std * (n - 1)
-	} else if peak != peak {
-		s.max = mean
-	}
+// Of rebuilds a summary from a log's cells.
+func Of(n, low, mean, std, peak float64) (s Summary) {
+	s.AddPolls(n, low, mean, std, peak)
 	return s
 }
 
 // Constant is n polls of one value, or none if that is unknown. A weight serves for n as well.
-func Constant(n, x float64) Summary {
-	if x != x {
-		return Summary{}
-	}
-	return Summary{n: n, mean: x, min: x, max: x}
-}
+func Constant(n, x float64) Summary { return Of(n, x, x, 0, x) }
 
 // Add takes in one poll, unless it is unknown.
-func (s *Summary) Add(x float64) { s.Merge(Constant(1, x)) }
+func (s *Summary) Add(x float64) {
+	if x != x {
+		return
+	} else if s.n == 0 {
+		s.first, s.min, s.max = x, x, x
+	} else if x < s.min {
+		s.min = x
+	} else if x > s.max {
+		s.max = x
+	}
+	x -= s.first
+	s.n++
+	s.sum += x
+	s.squares += x * x
+}
+
+// AddPolls takes in n polls, unless their mean is unknown. An unknown deviation
+// or peak of several stays unknown; the mean stands in for an unknown low.
+func (s *Summary) AddPolls(n, low, mean, std, peak float64) {
+	if !(n > 0) || mean != mean {
+		return
+	}
+	if s.n == 0 {
+		s.first, s.min, s.max = mean, mean, mean
+	}
+	if !(low < mean) {
+		low = mean
+	}
+	distance := mean - s.first
+	s.n, s.sum, s.squares = s.n+n, s.sum+n*distance, s.squares+n*distance*distance
+	if n > 1 {
+		s.squares += (n - 1) * std * std
+	} else if peak != peak {
+		peak = mean
+	}
+	s.widen(low, peak)
+}
+
+func (s *Summary) widen(low, peak float64) {
+	if low < s.min {
+		s.min = low
+	}
+	if peak > s.max || peak != peak {
+		s.max = peak
+	}
+}
 
 // Merge takes in the polls of another summary.
 func (s *Summary) Merge(other Summary) {
-	switch {
-	case other.n == 0:
-	case s.n == 0:
-		*s = other
-	default:
-		delta, share := other.mean-s.mean, other.n/(s.n+other.n)
-		s.squares += other.squares + delta*delta*s.n*share
-		s.mean += delta * share
-		s.n += other.n
-		if other.min < s.min {
-			s.min = other.min
-		}
-		if other.max > s.max || other.max != other.max {
-			s.max = other.max
-		}
+	if other.n == 0 {
+		return
 	}
+	if s.n == 0 {
+		s.first, s.min, s.max = other.first, other.min, other.max
+	}
+	apart := other.first - s.first
+	s.n, s.sum, s.squares = s.n+other.n, s.sum+other.sum+other.n*apart, s.squares+other.squares+apart*(2*other.sum+other.n*apart)
+	s.widen(other.min, other.max)
 }
 
 // Part stands for a share of the polls, of which nothing is known but that they were like the rest.
 func (s Summary) Part(share float64) Summary {
-	s.n, s.squares = s.n*share, s.squares*share
+	s.n, s.sum, s.squares = s.n*share, s.sum*share, s.squares*share
 	return s
 }
 
 // Known reports whether there is any poll.
 func (s Summary) Known() bool { return s.n > 0 }
 
-// Min is the lowest poll.
-func (s Summary) Min() float64 { return knownIf(s.n > 0, s.min) }
-
 // Count is the number of polls.
 func (s Summary) Count() float64 { return s.n }
+
+// Min is the lowest poll.
+func (s Summary) Min() float64 { return knownIf(s.n > 0, s.min) }
 
 // Max is the highest poll.
 func (s Summary) Max() float64 { return knownIf(s.n > 0, s.max) }
 
 // Mean weighs each poll the same.
-func (s Summary) Mean() float64 { return knownIf(s.n > 0, s.mean) }
+func (s Summary) Mean() float64 { return s.first + s.sum/s.n }
 
 // Std is the sample standard deviation, which one poll does not have.
-func (s Summary) Std() float64 { return knownIf(s.n > 1, math.Sqrt(s.squares/(s.n-1))) }
+func (s Summary) Std() float64 {
+	return knownIf(s.n > 1, math.Sqrt(max(0, s.squares-s.sum*s.sum/s.n)/(s.n-1)))
+}
 
 func knownIf(known bool, x float64) float64 {
 	if !known {

@@ -16,12 +16,13 @@ type board struct {
 	streams   []*stream
 	instances []*instance
 
-	waiting []*Moment // in the order in which they begin
-	active  []*Moment // by rank
-	leaving []*Moment // in the order of their parts
-	now     int64     // all before it is settled
-	tryAt   int       // the length of waiting at which it pays to settle
-	meter   usage.Meter
+	waiting   []*Moment // in the order in which they begin
+	active    []*Moment // by rank
+	leaving   []*Moment // in the order of their parts
+	now       int64     // all before it is settled
+	othersEnd int64     // of the logs that have been closed
+	tryAt     int       // the length of waiting at which it pays to settle
+	meter     usage.Meter
 
 	holders []*Moment // scratch for decide
 }
@@ -40,7 +41,9 @@ type instance struct {
 	pids       map[int]bool
 }
 
-func newBoard(g *group) *board { return &board{group: g, now: observe.NoTime} }
+func newBoard(g *group) *board {
+	return &board{group: g, now: observe.NoTime, othersEnd: observe.NoTime}
+}
 
 func (b *board) instanceOf(device observe.Device) *instance {
 	at := slices.IndexFunc(b.instances, func(i *instance) bool { return i.Device == device })
@@ -205,6 +208,7 @@ func (b *board) hand(m *Moment) error {
 // endEra delivers all that is left. What follows may repeat the time.
 func (b *board) endEra() error {
 	b.skipTo(observe.NoTime)
+	b.othersEnd = observe.NoTime
 	err := b.deliver()
 	for _, i := range b.instances {
 		b.group.done(i.handed)

@@ -46,7 +46,7 @@ func (c *cutter) next(o *observe.Observation) turn {
 	}
 	s, t := &c.series[o.Series], goesOn
 	seen := s.part == c.part && c.part > 0
-	if c.observations++; !seen || o.AfterHeader || o.Events != nil || o.From < s.end || o.To < c.clock-longestDisorder {
+	if c.observations += o.Rows; !seen || o.AfterHeader || o.Events != nil || o.From < s.end || o.To < c.clock-longestDisorder {
 		t = c.judge(o, s, seen)
 	}
 	if o.AfterHeader {
@@ -55,7 +55,7 @@ func (c *cutter) next(o *observe.Observation) turn {
 	if c.part == 0 || t >= clockBack {
 		c.part, c.clock, c.began, c.host, c.stopped = c.part+1, o.To, o.To, o.Host, false
 	} else if seen && o.To > s.end {
-		c.step, c.repeated = o.To-s.end, c.repeated || s.header == c.headers
+		c.step, c.repeated = firstRow(o)-s.end, c.repeated || s.header == c.headers || o.Rows > 1
 	}
 	s.part, s.header, s.end, c.clock = c.part, c.headers, o.To, max(c.clock, o.To)
 	c.stopped = c.stopped || o.Stops()
@@ -75,7 +75,7 @@ func (c *cutter) judge(o *observe.Observation, s *seriesEnd, seen bool) turn {
 		back = s.end - o.From
 	}
 	// Shell loops repeat the header before every round, and that begins nothing.
-	jumps := back > 0 || o.To < c.clock-stats.Second || c.repeated && o.To-c.clock > observe.GapSteps*c.step
+	jumps := back > 0 || firstRow(o) < c.clock-stats.Second || c.repeated && firstRow(o)-c.clock > observe.GapSteps*c.step
 	oneRound := o.To == c.began && o.To == c.clock // two trackers do not start in the same microsecond
 	switch {
 	case o.AfterHeader && (o.Spans || o.Device.File == "" && jumps):
@@ -96,6 +96,14 @@ func (c *cutter) judge(o *observe.Observation, s *seriesEnd, seen bool) turn {
 		return outOfOrder
 	}
 	return goesOn
+}
+
+// firstRow is the time of an observation's first row, if its rows are even.
+func firstRow(o *observe.Observation) int64 {
+	if o.Spans {
+		return o.From + o.Length()/int64(o.Rows)
+	}
+	return o.From
 }
 
 // seemsShuffled reports whether time has gone back too often for a clock.

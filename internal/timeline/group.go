@@ -5,9 +5,11 @@ import (
 	"errors"
 	"iter"
 	"math"
+	"math/bits"
 	"slices"
 
 	"gputrack/internal/observe"
+	"gputrack/internal/stats"
 )
 
 // group merges the logs that share GPUs. A log is open only while the merge is inside its time.
@@ -44,6 +46,8 @@ type stream struct {
 	until   int64 // the end of the last one, where the plan knows it
 	horizon int64 // no further one reaches back before it
 	sorted  bool  // they come in the order in which they begin, and may overlap
+	job     string
+	since   int64 // that job began
 	polls   observe.Trapezoids
 	pass    observe.Receiver
 }
@@ -108,7 +112,7 @@ func (g *group) streamOf(l *openLog, device observe.Device, from int64) (*stream
 		b = newBoard(g)
 		g.boards[device.Board], g.ordered = b, append(g.ordered, b)
 	}
-	s := &stream{log: l, board: b, until: never, horizon: max(from, observe.NoTime+1) - 1}
+	s := &stream{log: l, since: from, board: b, until: never, horizon: max(from, observe.NoTime+1) - 1}
 	instance := b.instanceOf(device)
 	s.pass = func(o *observe.Observation) (*observe.Observation, error) { return b.add(s, instance, o) }
 	l.byDevice[device], l.streams, b.streams = s, append(l.streams, s), append(b.streams, s)
@@ -123,7 +127,13 @@ var errAbandoned = errors.New("abandoned")
 func (g *group) read(l *openLog, p *part, reader *observe.Reader, yield func(struct{}) bool) error {
 	var bySeries []*stream
 	count, needsJobs := 0, !g.plan.Exact && len(g.plan.Logs) > 1
-	return p.read(reader, g.plan.Exact, func(o *observe.Observation) (_ *observe.Observation, err error) {
+	grain := func(o *observe.Observation) (until, maxStep int64) {
+		if o.Series >= len(bySeries) || bySeries[o.Series] == nil {
+			return o.To, 0
+		}
+		return bySeries[o.Series].grain(o)
+	}
+	return p.read(reader, g.plan.Exact, grain, func(o *observe.Observation) (_ *observe.Observation, err error) {
 		if o.Series >= len(bySeries) || bySeries[o.Series] == nil {
 			bySeries = append(bySeries, make([]*stream, max(0, o.Series+1-len(bySeries)))...)
 			if bySeries[o.Series], err = g.streamOf(l, o.Device, o.From); err != nil {
@@ -147,6 +157,26 @@ func (g *group) read(l *openLog, p *part, reader *observe.Reader, yield func(str
 	})
 }
 
+// endOfGrain is the end of a bin that is narrower than any plot or finding can show of so much time.
+func endOfGrain(at, since int64) int64 {
+	const binsOfARun = 2048
+	return stats.EndOfBin(at, uint(min(stats.FineShift, bits.Len64(uint64(max(0, at-since))/binsOfARun))))
+}
+
+// grain lets rows join while no other log is near, and the consumer need not tell them apart.
+func (s *stream) grain(o *observe.Observation) (until, maxStep int64) {
+	if o.Job != s.job {
+		s.job, s.since = o.Job, o.From
+	}
+	b, g := s.board, s.board.group
+	maxStep = s.polls.MaxStep()
+	reach := stats.Interval{From: o.From - maxStep, To: min(endOfGrain(o.To, s.since), g.horizon)}
+	if reach.To-o.To < o.Length() || len(b.streams) > 1 || b.othersEnd > reach.From || g.consumer.Divides(reach, o.Offset) {
+		return o.To, 0
+	}
+	return reach.To, maxStep
+}
+
 func (g *group) close(l *openLog) error {
 	g.open = slices.DeleteFunc(g.open, func(other *openLog) bool { return other == l })
 	if l.err != nil {
@@ -156,6 +186,7 @@ func (g *group) close(l *openLog) error {
 		if err := s.polls.Flush(s.pass); err != nil {
 			return err
 		}
+		s.board.othersEnd = max(s.board.othersEnd, l.clock)
 		s.board.streams = slices.DeleteFunc(s.board.streams, func(other *stream) bool { return other == s })
 	}
 	for _, b := range g.ordered {

@@ -87,8 +87,8 @@ func (m *Moment) quantities() (q quantities) {
 	if m.Util.Known() {
 		q |= hasUtil
 	}
-	for i, x := range m.Metrics {
-		if x == x {
+	for i := range m.Metrics {
+		if m.Metrics[i].Known() {
 			q |= hasFirstMetric << i
 		}
 	}
@@ -112,6 +112,9 @@ func (m *Moment) narrow() {
 	polls := pollsUpTo(m.part.To) - pollsUpTo(m.part.From)
 	share := polls / m.Polls
 	m.Interval, m.Polls, m.Memory, m.Power, m.Util = m.part, polls, m.Memory.Part(share), m.Power.Part(share), m.Util.Part(share)
+	for i := range m.Metrics {
+		m.Metrics[i] = m.Metrics[i].Part(share)
+	}
 	for i := range m.Processes {
 		p := &m.Processes[i]
 		p.Polls, p.Memory = math.Round(p.Polls*share), p.Memory.Part(math.Round(p.Polls*share)/p.Polls)
@@ -127,7 +130,7 @@ func (m *Moment) keepOnly(q quantities) {
 	}
 	for i := range m.Metrics {
 		if q&(hasFirstMetric<<i) == 0 {
-			m.Metrics[i] = math.NaN()
+			m.Metrics[i] = stats.Summary{}
 		}
 	}
 }

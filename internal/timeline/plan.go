@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"gputrack/internal/observe"
+	"gputrack/internal/stats"
 )
 
 // ErrInexact says that the plan must be made from all rows.
@@ -140,6 +141,8 @@ func (p *Plan) claim(b observe.Board, g *group) bool {
 type Consumer interface {
 	// Take may change a moment, but not keep it.
 	Take(*Moment) error
+	// Divides reports whether it must tell parts of an interval apart, on a clock with this offset.
+	Divides(i stats.Interval, offset int32) bool
 	// Finish says that all moments of a log have been taken.
 	Finish(*Log)
 }

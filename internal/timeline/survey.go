@@ -89,7 +89,13 @@ func (s *Source) cut(r *observe.Reader, d depth) error {
 	c := cutter{shuffled: d == shuffledRows}
 	var p *part
 	var places map[int]int // in p.devices, by series
-	return r.Read(&s.File, func(o *observe.Observation) (*observe.Observation, error) {
+	grain := func(o *observe.Observation) (until, maxStep int64) {
+		if p == nil || d != allRows {
+			return o.To, 0
+		}
+		return endOfGrain(o.To, p.From), observe.GapSteps * c.step
+	}
+	return r.Read(&s.File, grain, func(o *observe.Observation) (*observe.Observation, error) {
 		t := c.next(o)
 		switch {
 		case d == firstRows && t != goesOn:
@@ -97,7 +103,7 @@ func (s *Source) cut(r *observe.Reader, d depth) error {
 		case d == allRows && t != goesOn, c.seemsShuffled():
 			return o, errDeeper
 		case p == nil || t >= clockBack:
-			next := &part{source: s, Interval: o.Interval, first: o.Labels, opening: o.Interval, unzoned: !s.Zoned, jobs: map[Run]stats.Interval{}}
+			next := &part{source: s, Interval: o.Interval, first: o.Labels, opening: stats.Interval{From: o.From, To: firstRow(o)}, unzoned: !s.Zoned, jobs: map[Run]stats.Interval{}}
 			if p != nil {
 				p.spooled = s.spool.Cut()
 			}
@@ -122,17 +128,17 @@ func (p *part) add(o *observe.Observation, device *deviceTime) {
 		p.first, p.opening = o.Labels, o.Interval
 	}
 	p.Interval, device.Interval, p.last = p.Hull(o.Interval), device.Hull(o.Interval), o.Labels
-	p.longest = max(p.longest, o.Length())
-	p.addJob(o.Labels, o.To)
+	p.longest = max(p.longest, o.Length()/int64(o.Rows))
+	p.addJob(o.Labels, o)
 	for _, process := range o.Processes {
 		if process.Job != o.Job {
-			p.addJob(process.Labels, o.To)
+			p.addJob(process.Labels, o)
 		}
 	}
 }
 
-func (p *part) addJob(l *observe.Labels, at int64) {
-	key, rows := Run{Job: l.Job, Label: l.Label}, stats.Interval{From: at, To: at}
+func (p *part) addJob(l *observe.Labels, o *observe.Observation) {
+	key, rows := Run{Job: l.Job, Label: l.Label}, stats.Interval{From: firstRow(o), To: o.To}
 	if earlier, known := p.jobs[key]; known {
 		rows = rows.Hull(earlier)
 	}
@@ -140,14 +146,14 @@ func (p *part) addJob(l *observe.Labels, at int64) {
 }
 
 // read hands over the part's observations. With a plan from first rows alone, it checks that the file is one part.
-func (p *part) read(r *observe.Reader, exact bool, receive observe.Receiver) error {
+func (p *part) read(r *observe.Reader, exact bool, grain observe.Grain, receive observe.Receiver) error {
 	if p.source.spool != nil {
 		return p.source.spool.Replay(p.spooled, receive)
 	} else if exact {
-		return r.Read(&p.source.File, receive)
+		return r.Read(&p.source.File, grain, receive)
 	}
 	var c cutter
-	return r.Read(&p.source.File, func(o *observe.Observation) (*observe.Observation, error) {
+	return r.Read(&p.source.File, grain, func(o *observe.Observation) (*observe.Observation, error) {
 		if c.next(o) != goesOn {
 			return o, ErrInexact
 		}

@@ -83,6 +83,12 @@ func (w *Window) Holds(i stats.Interval, offset int64) bool {
 	return (w.Start.Anchor == Open || i.From >= w.Start.at(offset)) && (w.End.Anchor == Open || max(i.From, i.To-1) <= w.End.at(offset))
 }
 
+// Divides reports whether a resolved window begins or ends in an interval, or next to it.
+func (w *Window) Divides(i stats.Interval, offset int64) bool {
+	within := func(b *Bound) bool { return b.Anchor != Open && b.at(offset) >= i.From-1 && b.at(offset) <= i.To }
+	return within(&w.Start) || within(&w.End)
+}
+
 func (b *Bound) at(offset int64) int64 {
 	if b.Anchor == WallClock {
 		return b.micros - offset
