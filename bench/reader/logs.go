@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"gputrack/internal/synth"
@@ -81,4 +82,15 @@ func (b *bench) fleetLogs() (directory string, rows int) {
 			synth.Log{Node: node, GPUs: gpus, Start: start, Step: 10 * time.Second, Steps: steps, State: synth.Jagged(uint64(node))})
 	}
 	return directory, nodes * gpus * steps
+}
+
+// yearOfJobs is two-hour jobs on four GPUs, with a row a minute, spread over a year and eight nodes.
+func (b *bench) yearOfJobs(jobs int) (directory string, paths []string) {
+	const nodes = 8
+	directory = filepath.Join(b.dir, fmt.Sprint("year-", jobs))
+	for job := range jobs {
+		l := synth.Log{Node: job % nodes, GPUs: 4, Job: strconv.Itoa(job + 1), Start: start.Add(time.Duration(job) * 52 * time.Minute), Step: time.Minute, Steps: 121, State: synth.Jagged(uint64(job))}
+		paths = append(paths, generate(filepath.Join(directory, l.Start.Format("2006-01"), l.Job+".csv"), format1, l))
+	}
+	return directory, paths
 }

@@ -33,6 +33,7 @@ func main() {
 	b.tenfold()
 	b.shortLog()
 	b.manyFiles(single)
+	b.year()
 	b.out.Flush()
 }
 
@@ -83,8 +84,9 @@ func (b *bench) largeLog(work string, format logFormat, path string) timing {
 	t := b.measure(duckDB(format, path), polars(format, path), b.readerCommand(path, "--no-plots"), b.readerCommand(path))
 	b.peerLine(work, t[0])
 	b.peerLine(work, t[1])
-	b.against(work+", --no-plots", t[2], t[0], 4, 64)
-	b.against(work+", both PNGs", t[3], t[0], 2.5, 150)
+	floor := map[string]float64{python.file: 3, format1.file: 4}[format.file]
+	b.against(work+", --no-plots", t[2], t[0], floor, 64)
+	b.against(work+", both PNGs", t[3], t[0], floor, 64)
 	return t[2]
 }
 
@@ -110,4 +112,20 @@ func (b *bench) manyFiles(single timing) {
 	t := b.measure(c)[0]
 	share := (float64(rows) / t.seconds) / (float64(b.rows) / single.seconds)
 	b.line("256 files, both PNGs", t, fmt.Sprintf("%.2f× the single file's rows a second", share), verdict("0.5×, 256 MiB", share >= 0.5 && t.mib <= 256))
+}
+
+func (b *bench) year() {
+	jobs := max(10, b.rows/1000)
+	directory, paths := b.yearOfJobs(jobs)
+	tenth, _ := b.yearOfJobs(jobs / 10)
+	t := b.measure(command{"wc -l", append([]string{"wc", "-l"}, paths...)},
+		b.readerCommand(directory, "--by", "job"), b.readerCommand(directory, "--by", "month"), b.readerCommand(tenth, "--by", "job"))
+	work := fmt.Sprint(jobs, " logs of two hours")
+	b.peerLine(work, t[0])
+	for i, by := range []string{"job", "month"} {
+		times := t[i+1].seconds / t[0].seconds
+		b.line(work+", --by "+by, t[i+1], fmt.Sprintf("%.1f× the time of wc -l", times), verdict("8×, 150 MiB", times <= 8 && t[i+1].mib <= 150))
+	}
+	times := t[1].seconds / t[3].seconds
+	b.line("a tenth of the logs", t[3], fmt.Sprintf("all take %.1f× the time", times), verdict("11×", times <= 11))
 }

@@ -3,6 +3,7 @@ package synth
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -40,7 +41,8 @@ type Host struct{ Cores, Memory, Read float64 }
 
 // Log is a node with some GPUs that is watched for some steps.
 type Log struct {
-	Node, GPUs int // the node's number makes its name and UUIDs
+	Node, GPUs int    // the node's number makes its name and UUIDs
+	Job        string // 1001 if it is empty
 	Start      time.Time
 	Step       time.Duration
 	Steps      int
@@ -124,7 +126,7 @@ func (l *Log) hostValues(step int) metric.Values {
 func (l *Log) spanOf(s State, gpu, step int) csvlog.SpanRows {
 	rows := csvlog.SpanRows{
 		End: l.Start.Add(time.Duration(step) * l.Step), Length: l.Step, Polls: max(1, int(l.Step/time.Second)),
-		Job: "1001", GPUIndex: gpu, GPUName: "Simulated H100", CapacityMiB: CapacityMiB, PowerLimitW: PowerLimitW,
+		Job: cmp.Or(l.Job, "1001"), GPUIndex: gpu, GPUName: "Simulated H100", CapacityMiB: CapacityMiB, PowerLimitW: PowerLimitW,
 		Metrics: []float64{64, 1980}, LastThrottle: s.Throttle, SeenThrottle: s.Throttle,
 	}
 	if step == 0 {

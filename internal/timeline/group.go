@@ -171,7 +171,8 @@ func (s *stream) grain(o *observe.Observation) (until, maxStep int64) {
 	b, g := s.board, s.board.group
 	maxStep = s.polls.MaxStep()
 	reach := stats.Interval{From: o.From - maxStep, To: min(endOfGrain(o.To, s.since), g.horizon)}
-	if reach.To-o.To < o.Length() || len(b.streams) > 1 || b.othersEnd > reach.From || g.consumer.Divides(reach, o.Offset) {
+	// The first span after a break has no counter to count from.
+	if reach.To-o.To < o.Length() || o.Spans && o.From != s.horizon || len(b.streams) > 1 || b.othersEnd > reach.From || g.consumer.Divides(reach, o.Offset) {
 		return o.To, 0
 	}
 	return reach.To, maxStep
