@@ -167,7 +167,7 @@ func measureHostSide(b *testing.B, verb, amount string) {
 		return stat.CPUTime()
 	}
 	// The start has to look at every process of the node, so it is given apart.
-	time.Sleep(15 * time.Second)
+	time.Sleep(40 * time.Second)
 	start := cpuSeconds()
 	const length = 3 * time.Minute
 	time.Sleep(length)

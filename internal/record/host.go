@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// Between rows the host is read as often as this share of a core pays for.
-	// That finds brief peaks of memory, and a short command's only one.
+	// Between rows the host is read as often as this share of a core pays for,
+	// which finds brief peaks of memory.
 	hostBudgetDivisor = 7500
 	hostMaxCredit     = 15 * time.Millisecond
 	// CPU time comes in ticks of 10 ms, too coarse for a rate over less than this.
@@ -36,7 +36,8 @@ type hostSide struct {
 	told     map[string]bool // what is unavailable
 	whole    hostSpan        // the run
 	looked   bool
-	previous time.Duration // the steady count at the latest look
+	began    time.Duration // the steady count at the first look
+	previous time.Duration // and at the latest
 	credit   time.Duration // of CPU time, as of then
 }
 
@@ -59,7 +60,12 @@ func cpuTime() time.Duration {
 func (h *hostSide) begin(t tick) {
 	elapsed := t.steady - h.previous
 	credit := min(h.credit+elapsed/hostBudgetDivisor, hostMaxCredit)
-	due := elapsed >= slowEvery && (t.row || credit > 0 && !h.r.virtual)
+	if !h.looked {
+		h.began = t.steady
+	}
+	// Whatever they cost, looks after 1, 4 and 16 s catch a command that ends before its second row.
+	overdue := elapsed >= 3*(h.previous-h.began)
+	due := elapsed >= slowEvery && (t.row || (credit > 0 || overdue) && !h.r.virtual)
 	if h.r.ReadHost != nil && !h.worker.busy && (due || t.last || !h.looked) {
 		h.asked, h.credit = t, max(credit, -hostMaxCredit)
 		h.r.workers.start(h.worker)
