@@ -123,6 +123,7 @@ var (
 	lineInk     = color.RGBA{8, 64, 129, 255}
 	envelopeInk = color.RGBA{116, 173, 222, 255}
 	paleInk     = color.RGBA{216, 231, 246, 255}
+	paleEdgeInk = color.RGBA{165, 201, 234, 255}
 	markInk     = color.RGBA{250, 216, 190, 255}
 	warningInk  = color.RGBA{196, 72, 0, 255}
 	phaseInk    = color.RGBA{140, 140, 140, 255}

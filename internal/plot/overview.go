@@ -3,6 +3,8 @@ package plot
 import (
 	"fmt"
 	"slices"
+
+	"gputrack/internal/stats"
 )
 
 // Overview is a whole run: a panel for each quantity, with the mean and the
@@ -56,7 +58,7 @@ func (o *Overview) plan() (plan, error) {
 func paintSpread(p canvas, c panel, times timeAxis) {
 	if len(c.Series) == 1 {
 		t := c.newTrace(c.Series[0].Points, times)
-		p.ribbon(t.envelope(c.area, c.values, paleInk))
+		c.paintExtremes(p, t)
 		c.paintMeans(p, c.area, t, c.boldLine(), c.fewReadings())
 		return
 	}
@@ -66,7 +68,7 @@ func paintSpread(p canvas, c panel, times timeAxis) {
 	}
 	all, middle := c.pool(columns)
 	t := columnTrace(all, times.width)
-	p.ribbon(t.envelope(c.area, c.values, paleInk))
+	c.paintExtremes(p, t)
 	if len(c.Series) > mostLines {
 		p.ribbon(columnTrace(middle, times.width).envelope(c.area, c.values, envelopeInk))
 	} else {
@@ -75,6 +77,12 @@ func paintSpread(p canvas, c panel, times timeAxis) {
 		}
 	}
 	c.paintMeans(p, c.area, t, c.boldLine(), false)
+}
+
+// paintExtremes edges the pale band, in which a lone spike would not show.
+func (c panel) paintExtremes(p canvas, t trace) {
+	p.ribbon(t.envelope(c.area, c.values, paleInk))
+	p.ribbon(ribbon{t.ribs(c.area, c.values, func(s stats.Summary) (float64, float64) { return s.Max(), s.Max() }), 0.6, paleEdgeInk})
 }
 
 // A markRow is the marks of one text.

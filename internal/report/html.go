@@ -58,13 +58,6 @@ func WriteHTML(w io.Writer, r *Report) error {
 	return p.write(w)
 }
 
-func (p *page) fold(b block) {
-	if b.Heading == "" {
-		b.Heading = b.Tables[0].Caption
-	}
-	p.Folded = append(p.Folded, b)
-}
-
 // addFrontSheet gives the overview the room that the facts and the gravest findings leave.
 func (r *Report) addFrontSheet(p *page, findings []findingView, more int) {
 	b := block{Heading: "Findings", Findings: findings}

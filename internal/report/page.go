@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"html/template"
 	"io"
+	"slices"
 
 	"gputrack/internal/plot"
 )
@@ -19,7 +20,8 @@ type page struct {
 	Title, Notice string
 	Facts         []fact
 	First, Rest   []block
-	Folded        []block
+	Folded        []block // added by fold
+	err           error   // the first in drawing
 }
 
 // A block stays on one sheet. It shows those of its parts that are set, in this order.
@@ -89,12 +91,11 @@ func (p *page) headInches() float64 {
 }
 
 func (p *page) write(w io.Writer) error {
-	for i, blocks := range [][]block{p.First, p.Rest, p.Folded} {
-		for _, b := range blocks {
-			if err := b.Picture.draw(i < 2); err != nil {
-				return err
-			}
-		}
+	for _, b := range slices.Concat(p.First, p.Rest) {
+		p.draw(b.Picture, true)
+	}
+	if p.err != nil {
+		return p.err
 	}
 	t, err := template.New("page").Parse(pageTemplate)
 	if err != nil {
@@ -103,21 +104,29 @@ func (p *page) write(w io.Writer) error {
 	return t.Execute(w, p)
 }
 
-func (p *picture) draw(forPhonesToo bool) error {
-	if p == nil {
-		return nil
+// fold draws a block's picture at once, so that the points of dozens are never held together.
+func (p *page) fold(b block) {
+	if b.Heading == "" {
+		b.Heading = b.Tables[0].Caption
 	}
-	wide, err := embed(p.drawing, plot.Size{Width: sheetWidth, Height: p.inches})
+	p.draw(b.Picture, false)
+	p.Folded = append(p.Folded, b)
+}
+
+func (p *page) draw(pic *picture, forPhonesToo bool) {
+	if pic == nil {
+		return
+	}
+	wide, err := embed(pic.drawing, plot.Size{Width: sheetWidth, Height: pic.inches})
 	if err != nil { // a long key can leave it too little room
-		wide, err = embed(p.drawing, plot.Size{})
+		wide, err = embed(pic.drawing, plot.Size{})
 	}
 	var narrow string
 	var narrowErr error
 	if forPhonesToo {
-		narrow, narrowErr = embed(p.drawing, plot.Size{Width: phoneWidth})
+		narrow, narrowErr = embed(pic.drawing, plot.Size{Width: phoneWidth})
 	}
-	p.Wide, p.Narrow = template.URL(wide), template.Srcset(narrow)
-	return cmp.Or(err, narrowErr)
+	pic.Wide, pic.Narrow, pic.drawing, p.err = template.URL(wide), template.Srcset(narrow), nil, cmp.Or(p.err, err, narrowErr)
 }
 
 // embed makes a figure an image rather than part of the page, so nothing in it can act.
