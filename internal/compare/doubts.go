@@ -27,7 +27,7 @@ func doubts(r, base Run) (all []string) {
 	doubt(slices.ContainsFunc(gpus, func(g *analyze.GPU) bool { return g.Shared }), "shared a GPU with processes that were not tracked")
 	doubt(r.Overlapped, "was recorded on the same GPUs as another run at the same time")
 
-	own, baseline := models(gpus), models(UsedGPUs(base.Run))
+	own, baseline := Models(gpus), Models(UsedGPUs(base.Run))
 	doubt(own != nil && baseline != nil && !slices.Equal(own, baseline), "ran on %s, the baseline on %s", words.List(own), words.List(baseline))
 
 	// Wall time leaves out gaps, so they would pass for speed.
@@ -37,7 +37,8 @@ func doubts(r, base Run) (all []string) {
 	return all
 }
 
-func models(gpus []*analyze.GPU) (names []string) {
+// Models lists the models of some GPUs, as far as their logs name them.
+func Models(gpus []*analyze.GPU) (names []string) {
 	for _, g := range gpus {
 		if g.Model != "" && !slices.Contains(names, g.Model) {
 			names = append(names, g.Model)

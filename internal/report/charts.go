@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"gputrack/internal/analyze"
 	"gputrack/internal/compare"
@@ -33,8 +34,8 @@ func (r *Report) Charts() (charts []Chart) {
 
 func (r *Report) heading(title string) plot.Heading {
 	subtitle := r.hardware()
-	if r.Part != "" {
-		subtitle += "; " + r.Part
+	if r.Study != nil {
+		subtitle = strings.Trim(r.studyHardware()+"; "+r.Part, "; ")
 	}
 	return plot.Heading{Title: cmp.Or(r.Title, title), Subtitle: subtitle, Simulated: r.Simulated, Bare: r.Bare}
 }
@@ -60,10 +61,7 @@ func runRows(runs []compare.Run) (rows []plot.BarRow) {
 		if bare == "" || counts[bare] > 1 {
 			bare = fmt.Sprint(cmp.Or(bare, "run"), " ", i+1)
 		}
-		if doubtful(run) {
-			bare += doubtMark
-		}
-		rows = append(rows, plot.BarRow{Label: markedName(run), BareLabel: bare})
+		rows = append(rows, plot.BarRow{Label: marked(run, run.Name), BareLabel: marked(run, bare)})
 	}
 	return rows
 }

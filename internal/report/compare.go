@@ -7,18 +7,26 @@ import (
 
 	"gputrack/internal/analyze"
 	"gputrack/internal/compare"
+	"gputrack/internal/plot"
 	"gputrack/internal/words"
 )
 
-const doubtMark = " *"
-
 func doubtful(r compare.Run) bool { return r.Doubts != nil }
 
-func markedName(r compare.Run) string {
+func marked(r compare.Run, name string) string {
 	if doubtful(r) {
-		return r.Name + doubtMark
+		return name + " *"
 	}
-	return r.Name
+	return name
+}
+
+// studyHardware has no number of GPUs, which differs from run to run.
+func (r *Report) studyHardware() string {
+	var used []*analyze.GPU
+	for _, run := range r.Runs {
+		used = append(used, compare.UsedGPUs(run)...)
+	}
+	return words.List(compare.Models(used))
 }
 
 // studyName is what the runs are a study of.
@@ -41,17 +49,24 @@ func (r *Report) studyTable() table {
 		timeUnit, seconds = "h", 3600
 	}
 	t := table{Caption: r.studyName() + ", against the first row", Labels: []string{"run"}, Groups: []columnGroup{
-		{"used", "Used", []string{"GPUs", "nodes"}}, one("wall", "Wall", timeUnit), one("speed-up", "Speed-up", "×"), one("efficiency", "Effic.", "%"),
-		one("GPU-hours", "GPU time", "h"), one("energy", "Energy", "Wh"), one("ratio", "Ratio", "×"), one("peak_memory", "Peak", "MiB"), one("util", "Util.", "%"),
+		{"used", "Used", []string{"GPUs", "nodes"}}, one("wall", "Time", timeUnit), one("speed-up", "Speed-up", "×"), one("efficiency", "Effic.", "%"),
+		one("GPU-hours", "GPU-h", "used"), one("energy", "Energy", "Wh"), one("energy", "Energy", "ratio"), one("peak_mem", "Peak", "MiB"), one("util", "Util.", "%"),
 	}}
 	if slices.ContainsFunc(r.Study.Runs, doubtful) {
 		t.Caption += "; a star marks a run whose speed-up means little"
 	}
-	for _, run := range r.Study.Runs {
+	bare := runRows(r.Study.Runs)
+	for i, run := range r.Study.Runs {
 		t.Rows = append(t.Rows, newRow([]float64{
 			float64(run.Used), run.NodesUsed, run.Seconds / seconds, run.Speedup, 100 * run.Efficiency,
 			run.GPUHours, run.EnergyWh, run.EnergyRatio, run.Memory.Max(), run.MeanUtil,
-		}, markedName(run)))
+		}, marked(run, run.Name)))
+		// Where room is short, the end of a file's name would say nothing.
+		if run.Label != "" && run.Job == "" {
+			t.Rows[i].Short = []string{bare[i].BareLabel}
+		} else if run.Label != "" && run.Name != run.Label {
+			t.Rows[i].Short = []string{marked(run, "job "+run.Job)}
+		}
 	}
 	return t.spelled()
 }
@@ -59,12 +74,13 @@ func (r *Report) studyTable() table {
 // studyFacts stand for the summary, whose sums over all runs would say little.
 func (r *Report) studyFacts() []fact {
 	s := r.Study
-	facts := []fact{{Name: "GPUs", Text: r.hardware()}}
+	var facts []fact
 	add := func(name, text string) {
 		if text != "" {
 			facts = append(facts, fact{Name: name, Text: text})
 		}
 	}
+	add("GPUs", r.studyHardware())
 	add("Compared", r.Part)
 	if base := s.Runs[0]; len(s.Runs) == 1 {
 		add("Runs", nothingToCompare)
@@ -73,11 +89,11 @@ func (r *Report) studyFacts() []fact {
 	}
 	add("Scaling", scalingInWords(s))
 	const mostDoubts = 12
-	marked := slices.DeleteFunc(slices.Clone(s.Runs), func(run compare.Run) bool { return !doubtful(run) })
-	for _, run := range marked[:min(len(marked), mostDoubts)] {
+	starred := slices.DeleteFunc(slices.Clone(s.Runs), func(run compare.Run) bool { return !doubtful(run) })
+	for _, run := range starred[:min(len(starred), mostDoubts)] {
 		add("Starred", run.Name+" "+strings.Join(run.Doubts, "; it "))
 	}
-	if more := len(marked) - mostDoubts; more > 0 {
+	if more := len(starred) - mostDoubts; more > 0 {
 		add("Starred", words.Count(more, "more run")+"; --format csv says why")
 	}
 	if r.Empty != nil {
@@ -165,13 +181,16 @@ func (r *Report) studyMethods() string {
 func (r *Report) studyPage(p *page) {
 	p.First = []block{{Tables: []table{r.studyTable()}}}
 	for _, c := range r.Charts() {
+		if f, alone := c.Drawing.(*plot.Scaling); alone {
+			f.Title, f.Subtitle = "", "" // the page has said both
+		}
 		p.First = append(p.First, block{Picture: &picture{Alt: c.description, drawing: c.Drawing}})
 	}
 	if findings := r.findingViews(); findings != nil {
 		p.fold(block{Heading: "Findings", Findings: findings})
 	}
-	if notes := slices.Concat(r.Warnings, r.recorded()); notes != nil {
-		p.fold(block{Heading: "Notes on the data", Notes: notes})
+	if r.Warnings != nil {
+		p.fold(block{Heading: "Notes on the data", Notes: r.Warnings})
 	}
 	p.First = append(p.First, block{Heading: "Methods", Paragraphs: []string{r.studyMethods(), r.methods()}})
 }
