@@ -27,6 +27,10 @@ examples: build
 	rm -f examples/sample.*
 	TZ=UTC bin/tracker --simulate -d 6h -i 5m -g 0,5,11,15 -o examples/sample.csv
 	cd examples && ../bin/reader sample.csv --plot overview,mem,pow --report sample.html >sample.txt
+	rm -rf examples/study examples/study.*
+	for run in "1 0 8h" "2 1-2 250m" "4 3-6 135m" "8 7-14 92m"; do set -- $$run; \
+		TZ=UTC SLURM_JOB_ID=200$$1 SLURMD_NODENAME=simulated-node bin/tracker --simulate --label md -g $$2 -d $$3 -i 30m -o examples/study/md$$1.csv || exit; done
+	cd examples && ../bin/reader --compare study >study.txt && mv study/report.scaling.png study.scaling.png
 
 test:
 	go test -race -ldflags '$(LAZY)' ./...

@@ -14,9 +14,11 @@ type Sum struct {
 	Runs          []Finding // each run's first, with the cost of all of them; the costliest first
 	GPUHours, KWh float64
 	Partial       bool // some have a cost and some have none
+
+	rank rank // of the gravest
 }
 
-// SumByKind lists first the kinds without a cost, which are the failures, and then the costliest.
+// SumByKind lists first the kinds that ended or threatened a run, and then the costliest.
 func SumByKind(all []Finding) (sums []*Sum) {
 	type key struct {
 		kind string
@@ -26,11 +28,14 @@ func SumByKind(all []Finding) (sums []*Sum) {
 	for _, f := range all {
 		s := byKind[f.Kind]
 		if s == nil {
-			s = &Sum{Kind: f.Kind, GPUHours: f.GPUHours, KWh: f.KWh}
+			s = &Sum{Kind: f.Kind, GPUHours: f.GPUHours, KWh: f.KWh, rank: wasted}
 			byKind[f.Kind], sums = s, append(sums, s)
 		} else {
 			s.Partial = s.Partial || math.IsNaN(f.GPUHours) != math.IsNaN(s.GPUHours) || math.IsNaN(f.KWh) != math.IsNaN(s.KWh)
 			s.GPUHours, s.KWh = addKnown(s.GPUHours, f.GPUHours), addKnown(s.KWh, f.KWh)
+		}
+		if f.rank < slowedIt {
+			s.rank = min(s.rank, f.rank)
 		}
 		if i, met := places[key{f.Kind, f.Run}]; met {
 			s.Runs[i].GPUHours, s.Runs[i].KWh = addKnown(s.Runs[i].GPUHours, f.GPUHours), addKnown(s.Runs[i].KWh, f.KWh)
@@ -44,7 +49,7 @@ func SumByKind(all []Finding) (sums []*Sum) {
 			return cmp.Or(cmp.Compare(b.GPUHours, a.GPUHours), cmp.Compare(b.Run.Usage.Hours(), a.Run.Usage.Hours()))
 		})
 	}
-	slices.SortStableFunc(sums, func(a, b *Sum) int { return cmp.Compare(-a.GPUHours, -b.GPUHours) }) // NaN is least
+	slices.SortStableFunc(sums, func(a, b *Sum) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(b.GPUHours, a.GPUHours)) })
 	return sums
 }
 

@@ -26,7 +26,9 @@ func writeText(w io.Writer, r *Report) error {
 		fmt.Fprintln(&b, simulatedNotice)
 	}
 	for _, sentence := range r.recorded() {
-		fmt.Fprintln(&b, safetext.Line(sentence))
+		if r.Study == nil {
+			fmt.Fprintln(&b, safetext.Line(sentence))
+		}
 	}
 	for _, f := range r.summary() {
 		fmt.Fprintf(&b, "%-12s %s\n", f.Name+":", safetext.Line(f.text()))
