@@ -76,7 +76,7 @@ func (p *parser) fastRows(text *blockBuffer, i, end int) int {
 		p.at.stamp.Offset, p.guess = NoZone, p.labels.last.next
 		s, next := p.scanUsual(text, l.steps, i, r)
 		if s != nil || p.guess == nil {
-			if next = p.resume(text, s, next, r); next < 0 {
+			if next = p.resume(text, s, i, next, r); next < 0 {
 				break
 			}
 		}
@@ -93,7 +93,7 @@ func (p *parser) fastRows(text *blockBuffer, i, end int) int {
 }
 
 // resume takes each step that scanUsual gives back, and then finds the labels if they were not the guess.
-func (p *parser) resume(text *blockBuffer, s *step, i int, r *Record) int {
+func (p *parser) resume(text *blockBuffer, s *step, start, i int, r *Record) int {
 	cache := &p.labels
 	cache.key = cache.key[:0]
 	for s != nil {
@@ -101,7 +101,16 @@ func (p *parser) resume(text *blockBuffer, s *step, i int, r *Record) int {
 		if next < 0 {
 			return -1
 		}
-		switch cell := text[i:end]; {
+		cell := text[i:end]
+		if s.kind == stepStamp || s.kind == stepUnixTime {
+			// Most often, only a new minute has begun.
+			p.rememberTime(s, cell)
+			if later, at := p.scanUsual(text, s, i, r); later != s {
+				s, i = later, at
+				continue
+			}
+		}
+		switch {
 		case s.kind != stepLabels && otherlog.SaysBroken(cell):
 			return -1
 		case s.kind == stepSkip:
@@ -109,7 +118,6 @@ func (p *parser) resume(text *blockBuffer, s *step, i int, r *Record) int {
 			if p.parseCell(s.column, cell, r) != nil {
 				return -1
 			}
-			p.rememberTime(s, cell)
 		case p.guess != nil && p.guess.runs[s.run].text == string(cell): // before a CRLF
 		default:
 			if p.guess != nil {
@@ -122,11 +130,15 @@ func (p *parser) resume(text *blockBuffer, s *step, i int, r *Record) int {
 		s, i = p.scanUsual(text, s.next, next, r)
 	}
 	if p.guess == nil {
-		// Only the general path makes new labels.
-		if p.guess = cache.byKey[string(cache.key)]; p.guess == nil {
+		// Only the general path can tell a new GPU from a damaged row of another tool.
+		if p.guess = cache.byKey[string(cache.key)]; p.guess != nil {
+			cache.last.next = p.guess
+		} else if line, _ := cutLine(text[start:i]); p.layout.Spans && r.Value(Polls) >= 0 && p.layout.unread == nil {
+			p.guess, _ = p.labelsOf(p.cells.split(line, p.layout.delimiter), false)
+		}
+		if p.guess == nil || p.guess.runs == nil && len(cache.key) > 0 {
 			return -1
 		}
-		cache.last.next = p.guess
 	}
 	return i
 }
