@@ -32,6 +32,7 @@ type hostSide struct {
 	asked   tick
 	reading host.Reading
 	cost    time.Duration
+	done    chan struct{}
 
 	told     map[string]bool // what is unavailable
 	whole    hostSpan        // the run
@@ -47,6 +48,7 @@ func newHostSide(r *Recorder) *hostSide {
 		before := cpuTime()
 		h.reading = r.ReadHost(h.asked.at)
 		h.cost = cpuTime() - before
+		close(h.done)
 	}, h.collect)
 	return h
 }
@@ -67,9 +69,23 @@ func (h *hostSide) begin(t tick) {
 	overdue := elapsed >= 3*(h.previous-h.began)
 	due := elapsed >= slowEvery && (t.row || (credit > 0 || overdue) && !h.r.virtual)
 	if h.r.ReadHost != nil && !h.worker.busy && (due || t.last || !h.looked) {
-		h.asked, h.credit = t, max(credit, -hostMaxCredit)
+		h.asked, h.credit, h.done = t, max(credit, -hostMaxCredit), make(chan struct{})
 		h.r.workers.start(h.worker)
 	}
+}
+
+// await holds back a tick's rows, though not its polls, for the look that it
+// began: on a busy node, the host takes longer than the GPUs.
+func (h *hostSide) await(patience time.Duration) (waited time.Duration) {
+	if !h.worker.awaited || patience <= 0 {
+		return 0
+	}
+	began := time.Now()
+	select {
+	case <-h.done:
+	case <-time.After(patience):
+	}
+	return min(time.Since(began), patience)
 }
 
 func (h *hostSide) collect() {

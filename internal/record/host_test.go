@@ -50,3 +50,16 @@ func TestPollsGoOnWhileTheHostDoesNotAnswer(t *testing.T) {
 		t.Errorf("%d rows, the last being %v", len(rows), last)
 	}
 }
+
+func TestRowWaitsForAHostThatIsSlowerThanTheGPUs(t *testing.T) {
+	g := newRig(time.Hour, time.Millisecond)
+	g.Clock = SystemClock(nil)
+	g.read = func(int, time.Time, *gpu.Reading) {}
+	g.ReadHost = func(time.Time) host.Reading {
+		time.Sleep(promptPatience + 10*time.Millisecond)
+		return host.Reading{CoresAllowed: 4}
+	}
+	if rows, _ := g.run(t); rows[0].number("cpu_cores_allowed") != 4 {
+		t.Errorf("the first row is %v", rows[0])
+	}
+}

@@ -212,6 +212,9 @@ func (r *Recorder) pollAll(t tick, patience time.Duration) error {
 	if r.network != nil {
 		r.network.begin(t)
 	}
+	if t.row {
+		patience -= r.host.await(patience - promptPatience)
+	}
 	r.workers.wait(min(patience, promptPatience))
 	if r.workers.awaited > 0 {
 		r.releaseRows(t.at, t.Event != "")
