@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"gputrack/internal/budget"
 	"gputrack/internal/cli"
 )
 
@@ -17,6 +18,7 @@ type flags struct {
 	hosts, labels      []string
 	recursive          bool
 	compare, weak      bool
+	failIf             []string
 
 	plot                      []string
 	plotFormat, size, title   string
@@ -53,7 +55,7 @@ func newCommand(f *flags) *cli.Command {
 	set.StringArrayVar(&f.labels, "label", nil, "only the runs with this `LABEL`; repeatable")
 	set.StringSliceVar(&f.jobs, "job", nil, "only the job with this `ID`; repeatable")
 	set.StringArrayVar(&f.phases, "phase", nil, "only the phase with this `NAME`; repeatable")
-	set.StringSliceVar(&f.plot, "plot", []string{"mem", "pow"}, "`QUANTITIES` to summarise and draw: overview, mem, pow, util, temp, net, a metric's name, or all")
+	set.StringSliceVar(&f.plot, "plot", []string{"mem", "pow"}, "`QUANTITIES` to summarise and draw: overview, mem, pow, util, process, cpu, host_mem, temp, net, a metric's name, or all")
 	set.StringVar(&f.plotFormat, "plot-format", "png", "draw as `FORMAT`: CHOICES")
 	set.StringVar(&f.size, "size", "", "`SIZE` of the plots: column, page, or such as 7x4 (inches), 8.5x6cm or 1600x900px")
 	set.StringVar(&f.title, "title", "", "`TEXT` above the table, the plots and the report")
@@ -63,6 +65,7 @@ func newCommand(f *flags) *cli.Command {
 	set.StringVarP(&f.outputDir, "output-dir", "o", "", "write the plots to `DIR` rather than beside the log")
 	set.StringVar(&f.report, "report", "", "also write the whole report as one page, `FILE.html`")
 	set.StringVar(&f.carbon, "carbon-intensity", "", "give CO2 at this many `GRAMS` per kWh")
+	set.StringSliceVar(&f.failIf, "fail-if", nil, "end with status 3 if one of these `RULES` holds for a run, or cannot be judged; repeatable. A rule is a figure with > or < and a bound, or a finding; "+budget.NamesInWords())
 	set.StringVar(&f.columns, "columns", "", "for a log without a header, the `LIST` that nvidia-smi's --query-gpu was given")
 	set.IntVar(&f.gpusPerRound, "gpus-per-round", 0, "for a log without GPU ids, the number `N` of GPUs that take turns")
 	set.StringVar(&f.decimal, "decimal", "", "the decimal `MARK`, CHOICES, where the log leaves it open")
@@ -72,8 +75,9 @@ func newCommand(f *flags) *cli.Command {
 	cli.Offer(set, "format", "table", "csv", "json", "markdown", "latex", "series")
 	cli.Offer(set, "by", "gpu", "process", "host", "job", "phase", "run", "label", "month")
 	cli.Offer(set, "scope", "tracked", "gpu")
-	cli.Offer(set, "plot", "overview", "mem", "pow", "util", "temp", "net", "all")
+	cli.Offer(set, "plot", "overview", "mem", "pow", "util", "process", "cpu", "host_mem", "temp", "net", "all")
 	cli.Offer(set, "plot-format", "png", "svg", "pdf")
+	cli.Offer(set, "fail-if", budget.Names()...)
 	cli.Offer(set, "size", "column", "page")
 	cli.Offer(set, "decimal", "point", "comma")
 	cli.Offer(set, "date-order", "dmy", "mdy")
@@ -91,6 +95,8 @@ func newCommand(f *flags) *cli.Command {
 			{Purpose: "time, peak memory and energy of each phase, without the first ten minutes", Line: "reader run.csv --by phase -s +10m"},
 			{Purpose: "a scaling study, as a page for a proposal", Line: "reader --compare study/ --report scaling.html"},
 			{Purpose: "where a year's GPU-hours went", Line: "reader logs/ --by month"},
+			{Purpose: "why a job is slow, hangs or died", Line: "reader logs/ --plot overview,process,host_mem"},
+			{Purpose: "a budget for a regression test", Line: "reader run.csv --fail-if 'peak_memory>70GiB,energy>2kWh,unused_gpu'"},
 			{Purpose: "a table and figures for a paper", Line: "reader run.csv --format latex --plot-format pdf --size column"},
 		},
 		Flags: set,

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"gputrack/internal/analyze"
+	"gputrack/internal/budget"
 	"gputrack/internal/cli"
 	"gputrack/internal/csvlog"
 	"gputrack/internal/observe"
@@ -30,6 +31,7 @@ type job struct {
 	plotFormat      plot.Format
 	size            plot.Size
 	carbonIntensity float64
+	rules           []budget.Rule
 }
 
 // checker keeps the first mistake, so that each flag takes one line.
@@ -74,7 +76,6 @@ func newJob(f *flags, arguments []string) (*job, error) {
 			DateOrder:    oneOf(&c, "--date-order", f.dateOrder, map[string]spelling.DateOrder{"": spelling.AnyOrder, "dmy": spelling.DayFirst, "mdy": spelling.MonthFirst}),
 		},
 	}
-	j.request.Reading.Processes = j.request.By == analyze.ByProcess || j.request.Scope == observe.Tracked
 	if f.columns != "" {
 		// The list may have been copied together with nvidia-smi's flag.
 		j.request.Reading.Columns = strings.Split(f.columns[strings.IndexByte(f.columns, '=')+1:], ",")
@@ -84,6 +85,8 @@ func newJob(f *flags, arguments []string) (*job, error) {
 	}
 	j.checkComparison(&c)
 	j.checkOutputs(&c)
+	j.checkBudget(&c)
+	j.request.Reading.Processes = j.request.By == analyze.ByProcess || j.request.Scope == observe.Tracked || report.AsksForProcesses(j.quantities)
 	return j, c.err
 }
 

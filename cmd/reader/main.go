@@ -2,8 +2,10 @@
 package main
 
 import (
+	"cmp"
 	"io"
 	"os"
+	"time"
 
 	"gputrack/internal/analyze"
 	"gputrack/internal/cli"
@@ -38,10 +40,11 @@ func read(f *flags, arguments []string, stdin io.Reader, stdout, stderr io.Write
 	for _, file := range j.request.Files {
 		defer file.Close()
 	}
+	notes := stderr
 	if f.quiet {
-		stderr = io.Discard
+		notes = io.Discard
 	}
-	bar := newProgress(j.request.Files, stderr)
+	bar := newProgress(j.request.Files, notes)
 	var found findings.List
 	j.request.Progress, j.request.Judge = bar, found.Judge
 	var traces report.Traces
@@ -49,15 +52,15 @@ func read(f *flags, arguments []string, stdin io.Reader, stdout, stderr io.Write
 	result, err := analyze.Analyze(&j.request)
 	bar.clear()
 	if err != nil {
-		warn(stderr, result.Warnings)
+		warn(notes, result.Warnings)
 		return err
 	}
 	defer result.Series.Close()
 	result.Warnings = append(result.Warnings, found.Warnings(result)...)
 	r := &report.Report{
 		Result: result, Findings: found.Of(result), Quantities: j.quantities, Traces: &traces,
-		Title: f.title, Elapsed: f.elapsed, Bare: f.bare, CarbonIntensity: j.carbonIntensity, Version: cli.Version(),
+		Title: f.title, Elapsed: f.elapsed, Bare: f.bare, CarbonIntensity: j.carbonIntensity, Version: cli.Version(), Now: time.Now(),
 	}
 	j.compareRuns(r)
-	return j.deliver(r, stdout, stderr)
+	return cmp.Or(j.deliver(r, stdout, notes), j.enforceBudget(r, stderr))
 }

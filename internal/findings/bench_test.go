@@ -10,17 +10,23 @@ import (
 
 // BenchmarkJudge is of two-hour jobs on four GPUs, of which a year has ten thousand.
 func BenchmarkJudge(b *testing.B) {
-	healthyRun := healthy(1, 4, false)
-	healthyRun.GPUs, healthyRun.Step, healthyRun.Steps, healthyRun.Ending = 4, time.Minute, 121, "exit:0"
+	var healthyRun *scenario
+	for seed := uint64(0); healthyRun == nil || healthyRun.Step > time.Minute; seed++ {
+		healthyRun = healthy(seed, 4, false)
+	}
+	healthyRun.GPUs, healthyRun.Step, healthyRun.Steps = 4, time.Minute, 121
 	jagged := healthyRun.Log
 	jagged.State = synth.Jagged(1)
 	for name, log := range map[string]synth.Log{"healthy": healthyRun.Log, "jagged": jagged} {
 		b.Run(name, func(b *testing.B) {
-			run := resultOf(b, &analyze.Request{RunPlots: true}, log).Runs[0]
 			b.ReportAllocs()
-			for b.Loop() {
-				new(List).Judge(run)
-			}
+			resultOf(b, &analyze.Request{Judge: func(run *analyze.Run) {
+				b.ResetTimer()
+				for range b.N {
+					new(List).Judge(run)
+				}
+				b.StopTimer()
+			}}, log)
 		})
 	}
 }

@@ -21,8 +21,9 @@ func nearCapacity(r *run) []Finding {
 		binPeak, when := g.Bins.Peak(analyze.MemoryBins)
 		if !(binPeak >= g.Peak()-capacityMargin*g.Room()) {
 			when = g.extent
-		} else if first, ok := firstAbove(g.Bins, analyze.MemoryBins, nearly); ok && r.lastsToEnd(first.To, g.WorkedUntil()) {
-			full.rank = endedIt // unlike memory that was reserved long before
+		} else if first, ok := firstAbove(g.Bins, analyze.MemoryBins, nearly); ok && r.lastsToEnd(first.To, g.WorkedUntil()) &&
+			first.To-g.extent.From > g.WorkedUntil()-first.To {
+			full.rank = endedIt // unlike memory that was reserved from the start
 		}
 		if full.add(g.GPU, when, unknown, unknown); fullest == nil || g.Peak()/g.Room() > fullest.Peak()/fullest.Room() {
 			fullest = g

@@ -90,12 +90,24 @@ func (r *run) leakOn(g *gpu) (l leak, found bool) {
 		return l, false
 	}
 	for _, p := range g.Processes {
+		if !endsHigher(p.Bins) {
+			continue
+		}
 		if own, ok := look(p.Bins, p.Memory); ok && own.perHour > l.perHour {
 			l, found = own, true
 			l.process = p
 		}
 	}
 	return l, found
+}
+
+// endsHigher is a quick look at whether a process can have grown to its end.
+func endsHigher(bins *stats.Bins) bool {
+	n := bins.Len()
+	around := func(i int) float64 {
+		return middleOfThree(bins.Cell(i-1, 0).Mean(), bins.Cell(i, 0).Mean(), bins.Cell(i+1, 0).Mean())
+	}
+	return n >= growthSlices && around(n-2)-min(around(n/2), around(n*3/4)) >= max(growthMinMiB, growthMinShare*around(n-2))/2
 }
 
 // ifFatal returns a limit if the run may have ended by reaching it.

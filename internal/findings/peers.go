@@ -71,9 +71,13 @@ func (r *run) peerGroups() (all [][]*gpu) {
 // compare returns those of some GPUs that stand out from a reference, of which so many must be at work.
 func (r *run) compare(gpus, reference []*gpu, leastPeers int) (found []oddity) {
 	var odd map[*gpu]bool
+	all := gpus
+	if reference[0] != gpus[0] {
+		all = slices.Concat(gpus, reference)
+	}
 	for k := range comparisons {
 		c := &comparisons[k]
-		if c.slicesApart(gpus, reference) < stragglerMinSlices {
+		if c.slicesApart(all) < stragglerMinSlices {
 			continue
 		}
 		type tally struct {
@@ -115,14 +119,16 @@ func (c *comparison) atWork(g *gpu, slice int) float64 {
 }
 
 // slicesApart counts the slices in which any two GPUs are unlike, which spares most runs all medians.
-func (c *comparison) slicesApart(lists ...[]*gpu) (n int) {
+func (c *comparison) slicesApart(gpus []*gpu) (n int) {
 	for slice := range sliceCount {
 		low, high := math.Inf(1), math.Inf(-1)
-		for _, gpus := range lists {
-			for _, g := range gpus {
-				if value := c.value(g, slice); value == value {
-					low, high = min(low, value), max(high, value)
-				}
+		for _, g := range gpus {
+			value := c.value(g, slice)
+			if value < low {
+				low = value
+			}
+			if value > high {
+				high = value
 			}
 		}
 		n += oneIf(high-low >= c.least(low))

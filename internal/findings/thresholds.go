@@ -70,12 +70,12 @@ const (
 	growthOwnShare  = 0.5  // of a GPU's growth, for one process to be named
 
 	// The last parts of a run in which growth is looked for: the first, and each next as a share of the one before.
-	growthFirstTail     = 0.75
-	growthTailFactor    = 0.55
-	growthMinTail       = 8 * stats.Minute
-	growthLateTail      = 0.4  // growth within a shorter part must also
-	growthLateShare     = 0.05 // end this much above
-	growthSpikeQuantile = 0.98 // nearly all that came before
+	growthFirstTail  = 0.75
+	growthTailFactor = 0.55
+	growthMinTail    = 8 * stats.Minute
+	growthLateTail   = 0.4  // growth within a shorter part must also
+	growthLateShare  = 0.05 // end this much above
+	growthPlainShare = 0.25 // all that came before, and by twice any earlier fall or by this much
 
 	// host_memory and host_memory_growth
 	hostMargin        = 0.1

@@ -29,12 +29,13 @@ type series struct {
 
 // load takes a quantity's means up to a time.
 func (s *series) load(bins *stats.Bins, quantity int, until int64, limit float64) *series {
-	s.times, s.levels, s.limit = s.times[:0], s.levels[:0], limit
+	times, levels := s.times[:0], s.levels[:0]
 	for bin := range bins.Len() {
 		if level, covered := bins.Cell(bin, quantity).Mean(), bins.Covered(bin); level == level && covered.From < until {
-			s.times, s.levels = append(s.times, float64(covered.From+covered.Length()/2)), append(s.levels, level)
+			times, levels = append(times, float64(covered.From+covered.Length()/2)), append(levels, level)
 		}
 	}
+	s.times, s.levels, s.limit = times, levels, limit
 	return s
 }
 
@@ -71,6 +72,9 @@ func (s *series) trendWithin(start, end int) (trend, bool) {
 		if end-from < growthSlices || !longEnough && !mayEndThere {
 			return trend{}, false
 		}
+		if !s.mayRise(from, end, [2]float64{growthMinShare, growthLateShare}[oneIf(tail < growthLateTail)]) {
+			continue
+		}
 		t, rise, ok := s.steadyGrowth(from, end)
 		if !ok || tail < growthLateTail && !s.isNewHigh(t, rise, start, from) {
 			continue
@@ -84,10 +88,28 @@ func (s *series) trendWithin(start, end int) (trend, bool) {
 	}
 }
 
+// around is the level at a place, without a spike.
+func (s *series) around(i int) float64 {
+	return middleOfThree(s.levels[i-1], s.levels[i], s.levels[i+1])
+}
+
+func middleOfThree(a, b, c float64) float64 { return max(min(a, b), min(max(a, b), c)) }
+
+// mayRise spares most runs all sorting: it asks a few levels for half the least rise, and for some of it in each half.
+func (s *series) mayRise(from, end int, share float64) bool {
+	middle, _ := slices.BinarySearch(s.times, (s.times[from]+s.times[end-1])/2)
+	first, between, last := s.around(from+1), s.around(min(max(middle, from+1), end-2)), s.around(end-3)
+	return first < between && between < last && last-first >= max(growthMinMiB, share*last)/2
+}
+
 // isNewHigh tells late growth from memory that climbs and is freed again and again.
 func (s *series) isNewHigh(t trend, rise float64, start, from int) bool {
-	before := stat.Quantile(growthSpikeQuantile, stat.Empirical, s.sorted(start, from), nil)
-	return min(rise, t.level-before) >= growthLateShare*t.level
+	var high, deepestFall float64
+	for i := start + 1; i < from; i++ {
+		high = max(high, s.around(i))
+		deepestFall = max(deepestFall, high-s.around(i))
+	}
+	return min(rise, t.level-high) >= max(growthLateShare*t.level, min(2*deepestFall, growthPlainShare*t.level))
 }
 
 func (s *series) sorted(from, to int) []float64 {

@@ -89,7 +89,7 @@ func writeCSV(w io.Writer, r *Report) error {
 	if r.Study != nil {
 		return csv.NewWriter(w).WriteAll(r.studyRecords())
 	}
-	rows, columns := r.groupRows(), r.csvColumns()
+	rows, columns := r.groupRows(), append(r.csvColumns(), r.runColumns()...)
 	if r.By == analyze.ByGPU {
 		rows = r.gpuRows()
 	}

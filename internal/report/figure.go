@@ -26,6 +26,12 @@ func (r *Report) Figure(q Quantity) (*plot.Figure, error) {
 	switch q.Name {
 	case network.Name:
 		f.Noun, f.Series, why = "port", r.portSeries(), "no network log stands beside the log; record one with tracker --network"
+	case cpu.Name:
+		f.Noun, f.LimitName, f.Series, why = "host", "allowed", r.nodeSeries(analyze.HostCPU, analyze.HostCPUAllowed), noHostSide
+	case hostMemory.Name:
+		f.Noun, f.LimitName, f.Series, why = "host", "limit", r.nodeSeries(analyze.HostMemory, analyze.HostMemoryLimit), noHostSide
+	case process.Name:
+		f.Quantity, f.Noun, f.LimitName, f.Series, why = memory.Label, "process", "capacity", r.processSeries(), "the rows that were read have no memory of a process"
 	case memory.Name:
 		f.LimitName, f.Series, why = "capacity", r.gpuSeries(q), noReading
 		if r.Scope == observe.Tracked {

@@ -112,6 +112,8 @@ type jsonRow struct {
 	Capacity   number                `json:"memory_capacity_MiB"`
 	PowerLimit number                `json:"power_limit_W"`
 	Metrics    map[string]jsonSpread `json:"metrics,omitempty"`
+
+	gpus []*analyze.GPU
 }
 
 // newRow fills in what all of some GPUs have in common.
@@ -120,7 +122,7 @@ func (r *Report) newRow(t *analyze.Figures, gpus []*analyze.GPU) jsonRow {
 	row := jsonRow{
 		GPU: text(first.ID), Host: text(first.Host), Capacity: number(t.Capacity), PowerLimit: number(t.PowerLimit), Shared: t.Shared,
 		Polls: int64(t.Polls), Power: newSpread(t.Power), Memory: newSpread(t.Memory), Util: jsonMean{number(t.Util.Mean())},
-		jsonUsage: newUsage(t.Usage), Metrics: map[string]jsonSpread{},
+		jsonUsage: newUsage(t.Usage), Metrics: map[string]jsonSpread{}, gpus: gpus,
 	}
 	for _, g := range gpus {
 		if g != first {

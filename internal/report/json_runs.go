@@ -1,11 +1,9 @@
 package report
 
 import (
-	"cmp"
 	"math"
 
 	"gputrack/internal/analyze"
-	"gputrack/internal/observe"
 	"gputrack/internal/stats"
 )
 
@@ -29,13 +27,6 @@ func newHost(h *analyze.HostFigures) jsonHost {
 		both(analyze.HostCPU), number(h[analyze.HostCPUAllowed].Max()), both(analyze.HostMemory),
 		number(h[analyze.HostMemoryLimit].Max()), both(analyze.HostRead), both(analyze.HostWrite),
 	}
-}
-
-type jsonEnding struct {
-	How         string `json:"how"`
-	Status      *int   `json:"status,omitempty"`
-	Signal      string `json:"signal,omitempty"`
-	OutOfMemory bool   `json:"out_of_memory,omitempty"`
 }
 
 type jsonRun struct {
@@ -68,13 +59,9 @@ func (r *Report) newRun(run *analyze.Run) jsonRun {
 	j := jsonRun{
 		Run: run.Name, Label: text(run.Label), Job: text(run.Job), Start: timeText(run.First), End: timeText(run.Last),
 		jsonRow: r.newRow(&run.Figures, run.GPUs), Wall: number(float64(run.Wall) / float64(stats.Second)), Used: run.Used,
-		NodeHours: number(run.NodeHours), jsonHost: newHost(&run.Host),
-		Ended: jsonEnding{How: cmp.Or(run.Ending.How, "unknown"), Signal: run.Ending.Signal, OutOfMemory: run.OutOfMemory != 0},
+		NodeHours: number(run.NodeHours), jsonHost: newHost(&run.Host), Ended: newEnding(run),
 	}
-	if j.GPUs = run.Boards; run.Ending.How == observe.Exited {
-		j.Ended.Status = &run.Ending.Status
-	}
-	if !run.First.Known() {
+	if j.GPUs = run.Boards; !run.First.Known() {
 		j.Wall, j.NodeHours = number(math.NaN()), number(math.NaN())
 	}
 	return j

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"gputrack/internal/analyze"
 	"gputrack/internal/metric"
 )
 
@@ -20,11 +21,14 @@ type Quantity struct {
 
 // The quantities that have figures of their own in a result.
 var (
-	memory   = quantityOf(metric.Memory)
-	power    = quantityOf(metric.Power)
-	util     = quantityOf(metric.Utilization)
-	overview = Quantity{Name: "overview", Label: "Overview"}
-	network  = Quantity{Name: "net", Label: "Network traffic", Unit: "MB/s", aliases: []string{"network"}}
+	memory     = quantityOf(metric.Memory)
+	power      = quantityOf(metric.Power)
+	util       = quantityOf(metric.Utilization)
+	overview   = Quantity{Name: "overview", Label: "Overview"}
+	process    = Quantity{Name: "process", Label: "GPU memory by process", Unit: "MiB", aliases: []string{"processes"}}
+	cpu        = Quantity{Name: metric.CPU.Name, Label: metric.CPU.Label, Unit: metric.CPU.Unit, aliases: []string{metric.CPU.Column}}
+	hostMemory = Quantity{Name: metric.HostMemory.Name, Label: metric.HostMemory.Label, Unit: metric.HostMemory.Unit, aliases: []string{"host_memory", metric.HostMemory.Column}}
+	network    = Quantity{Name: "net", Label: "Network traffic", Unit: "MB/s", aliases: []string{"network"}}
 )
 
 func quantityOf(m metric.Metric) Quantity {
@@ -41,7 +45,7 @@ func AllQuantities() []Quantity {
 			all = append(all, q)
 		}
 	}
-	all = append(all, network, overview)
+	all = append(all, network, process, cpu, hostMemory, overview)
 	for i := range all {
 		all[i].Optional = true
 	}
@@ -87,6 +91,11 @@ func Needs(quantities []Quantity) (metrics []metric.Metric, samples, ports bool)
 	return metrics, samples, ports
 }
 
+// AsksForProcesses reports whether the plot of processes was named.
+func AsksForProcesses(quantities []Quantity) bool {
+	return slices.ContainsFunc(quantities, func(q Quantity) bool { return q.Name == process.Name && !q.Optional })
+}
+
 // metricIndex is the quantity's place in the result's metrics, or -1.
 func (r *Report) metricIndex(q Quantity) int {
 	return slices.IndexFunc(r.Metrics, func(m metric.Metric) bool { return q.Metric != nil && m.Name == q.Metric.Name })
@@ -94,8 +103,15 @@ func (r *Report) metricIndex(q Quantity) int {
 
 // Has reports whether the tables have anything on q. Memory and power always have their columns.
 func (r *Report) Has(q Quantity) bool {
-	if q.Name == util.Name {
+	switch q.Name {
+	case util.Name:
 		return r.meanUtil() >= 0
+	case cpu.Name:
+		return r.Host[analyze.HostCPU].Known()
+	case hostMemory.Name:
+		return r.Host[analyze.HostMemory].Known()
+	case process.Name:
+		return slices.ContainsFunc(r.GPUs, func(g *analyze.GPU) bool { return g.HasProcessRows })
 	}
 	return q.Name == memory.Name || q.Name == power.Name || q.Name == overview.Name || r.quantityTable(q).Groups != nil
 }

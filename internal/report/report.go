@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"gputrack/internal/analyze"
 	"gputrack/internal/compare"
@@ -26,6 +27,7 @@ type Report struct {
 	Title           string
 	CarbonIntensity float64 // grams of CO2 per kWh; NaN leaves CO2 out
 	Version         string
+	Now             time.Time // tells a log that is still being written
 
 	Study  *compare.Study // nil unless runs are compared
 	Part   string         // which time of each run is, if not all

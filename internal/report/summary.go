@@ -206,12 +206,12 @@ func (r *Report) summary() []fact {
 	if g := r.fullest(); g != nil {
 		var parts []string
 		if g.Capacity > 0 {
-			parts = append(parts, fmt.Sprintf("of %s (%s)", memoryInWords(g.Capacity), words.Percent(g.Memory.Max()/g.Capacity)))
+			parts = append(parts, fmt.Sprintf("of %s (%s)", words.Memory(g.Capacity), words.Percent(g.Memory.Max()/g.Capacity)))
 		}
 		if len(r.GPUs) > 1 {
 			parts = append(parts, "on "+g.Title())
 		}
-		add(g.Memory.Max(), "Peak memory", memoryInWords(g.Memory.Max()), strings.Join(parts, ", "))
+		add(g.Memory.Max(), "Peak memory", words.Memory(g.Memory.Max()), strings.Join(parts, ", "))
 	}
 
 	energy := "recorded"
@@ -224,14 +224,7 @@ func (r *Report) summary() []fact {
 		facts = append(facts, fact{Name: "Scope", Text: analyze.UntrackedNotice})
 	}
 	add(r.carbonKg(), "CO2", words.Number(r.carbonKg())+" kg", fmt.Sprintf("at %s g CO2/kWh", strconv.FormatFloat(r.CarbonIntensity, 'f', -1, 64)))
-	return facts
-}
-
-func memoryInWords(mib float64) string {
-	if mib >= 2048 {
-		return words.Number(mib/1024) + " GiB"
-	}
-	return words.Number(mib) + " MiB"
+	return slices.Concat(facts, r.hostFacts(), r.endingFacts())
 }
 
 func (r *Report) energyCoverage() float64 { return r.Total.Coverage() * r.Total.EnergyShare() }
