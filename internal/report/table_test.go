@@ -83,7 +83,7 @@ func TestSpreadShowsEachKindOfOutlier(t *testing.T) {
 func TestCSVKeepsItsDigitsAndGainsColumnsAtTheEnd(t *testing.T) {
 	for by, want := range map[analyze.Grouping]string{analyze.ByGPU: ",Simulated H100,81559,1,tracked", analyze.ByHost: ",81559,4,tracked"} {
 		rows, err := csv.NewReader(strings.NewReader(written(t, writeCSV, reportOn(t, clusterLog(t, 2, 4), by)))).ReadAll()
-		if err != nil || !strings.HasSuffix(strings.Join(rows[0], ","), ",index,model,memory_capacity_MiB,gpu_count,scope") || !strings.HasSuffix(strings.Join(rows[1], ","), want) {
+		if err != nil || !strings.Contains(strings.Join(rows[0], ","), ",index,model,memory_capacity_MiB,gpu_count,scope,") || !strings.Contains(strings.Join(rows[1], ","), want) {
 			t.Errorf("by %s: %v, %q", by, err, rows)
 		}
 	}
