@@ -83,7 +83,14 @@ func (r *run) leakOn(g *gpu) (l leak, found bool) {
 		return leak{trend: t, gpu: g, left: t.hoursTo(room)}, ok
 	}
 	if l, found = look(g.Bins, g.Memory); found {
-		l.process = g.grewMost(l.trend)
+		p := g.grewMost(l.trend)
+		if p != nil && len(g.Processes) > 1 {
+			// Its own rate is not blurred by the others, nor by what is left when it dies.
+			if own, ok := look(p.Bins, p.Memory); ok {
+				l = own
+			}
+		}
+		l.process = p
 		return l, true
 	}
 	if len(g.Processes) < 2 {

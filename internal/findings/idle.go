@@ -63,6 +63,8 @@ func idleStretches(r *run) (all []Finding) {
 		}
 		if place == idleHung {
 			g.rank = endedIt
+		} else if place == idleTail && longest[idleHung] > 0 {
+			advice = "Its process left while others still hold their GPUs: look in that rank's output for why."
 		}
 		all = append(all, g.finding(evidence,
 			fmt.Sprintf("%s stood idle %s, for %s%s%s.", g.who(), place, g.upTo(), length, cause), cmp.Or(advice, idleAdvice[place]))...)
