@@ -60,7 +60,11 @@ const success, trackerStopped, stillWritten, noLastRow = "exit status 0", "the t
 
 // isRunning goes by the time of the last row, since a log's file may have been copied.
 func (r *Report) isRunning(run *analyze.Run) bool {
-	if run.Ending.How != "" || run.Orphaned || !run.Last.Known() || r.Simulated {
+	return run.Ending.How == "" && !run.Orphaned && r.isFresh(run)
+}
+
+func (r *Report) isFresh(run *analyze.Run) bool {
+	if !run.Last.Known() || r.Simulated {
 		return false
 	}
 	row := stats.Minute
@@ -100,6 +104,8 @@ func (r *Report) ending(run *analyze.Run) string {
 	case way == stillWritten:
 		age := max(0, r.Now.UnixMicro()-run.Last.Micros) / stats.Second * stats.Second
 		return "not yet, it seems: the latest row was written " + words.Duration(age) + " ago"
+	case run.Orphaned && r.isFresh(run):
+		return "the script that started the tracker has just ended; outside a batch job, the tracker goes on"
 	case way == noLastRow:
 		return "unknown, as there is no last row: the tracker was killed, the node failed, or the log was copied during the run"
 	case run.CutShort:
