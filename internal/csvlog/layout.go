@@ -86,7 +86,7 @@ func newLayout(h *header, options *Options) (*Layout, error) {
 	}
 	l.Spans = l.Timed && l.Has(Span) && (l.Has(Polls) || l.Kind == NetLog)
 	for i, c := range l.columns {
-		if l.Spans && c.summedIn != 0 && l.Has(c.summedIn) && !options.LastPolls {
+		if l.Spans && c.summedIn != 0 && l.Has(c.summedIn) && !options.LastPolls && (c.field != GPUMemory || l.freeColumn() < 0) {
 			l.columns[i] = column{}
 		}
 	}
@@ -126,14 +126,23 @@ func (c column) ifWanted(options *Options) column {
 	return c
 }
 
-// deriveUsable finds the usable memory in what nvidia-smi can be asked for.
+func (l *Layout) freeColumn() int {
+	return slices.IndexFunc(l.columns, func(c column) bool { return c.metric == "mem_free" })
+}
+
+// deriveUsable finds the usable memory of a log without that column.
 func (l *Layout) deriveUsable() {
-	free := slices.IndexFunc(l.columns, func(c column) bool { return c.metric == "mem_free" })
+	free := l.freeColumn()
 	switch {
 	case l.Has(GPUMemoryTotal) && l.Has(gpuMemoryReserved):
 		l.usable = func(r *Record) float64 { return r.Value(GPUMemoryTotal) - r.Value(gpuMemoryReserved) }
-	case l.Has(GPUMemory) && free >= 0 && !l.Spans:
-		l.usable = func(r *Record) float64 { return r.Value(GPUMemory) + r.Value(l.columns[free].field) }
+	case l.Has(GPUMemory) && free >= 0 && !l.Has(GPUMemoryUsable):
+		l.usable = func(r *Record) float64 {
+			if r.Value(Span) > 0 { // its free memory may be from another poll than its last
+				return unknown
+			}
+			return r.Value(GPUMemory) + r.Value(l.columns[free].field)
+		}
 	default:
 		return
 	}
