@@ -112,6 +112,7 @@ func (a *account) addProcesses(o *observe.Observation) error {
 			}
 			a.processes[i] = p
 		}
+		p.noteStay(o, seen)
 		if p.Memory.Merge(seen.Memory); o.To != observe.NoTime {
 			p.Bins.Add(o.Interval, seen.Memory)
 		}

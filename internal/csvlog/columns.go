@@ -89,11 +89,13 @@ var laterColumns = []entry{
 var foreignColumns = []entry{
 	{name: "gpu_bus_id", read: labelColumn(labelBusID)},
 	{name: "gpu_memory_reserved_MiB", read: numberColumn(gpuMemoryReserved, "MiB")},
-	{name: "gpu_memory_free_MiB", read: column{role: roleNumber, metric: "mem_free", field: gpuMemoryFree, unit: "MiB"}},
 	{name: "sw_thermal", read: flagColumn(metric.ThrottleSWThermal)},
 	{name: "hw_thermal", read: flagColumn(metric.ThrottleHWThermal)},
 	{name: "power_brake", read: flagColumn(metric.ThrottlePowerBrake)},
 }
+
+// freeMemory is the one metric that is read unasked, since the usable memory follows from it.
+const freeMemory = "mem_free"
 
 // columnsWith returns the columns of a log with these of the driver's metrics.
 // The metrics that every log has come last, so that a new one shifts nothing.
@@ -103,6 +105,9 @@ func columnsWith(recorded []metric.Metric) []entry {
 	for _, m := range metric.All {
 		slot := slices.IndexFunc(recorded, func(r metric.Metric) bool { return r.Name == m.Name })
 		e := entry{m.Column, column{role: roleNumber, metric: m.Name, unit: m.Unit}, func(r *row) { r.number(r.valueOf(&m, slot)) }}
+		if m.Name == freeMemory {
+			e.read.field = gpuMemoryFree
+		}
 		switch place := slices.IndexFunc(all, func(e entry) bool { return e.name == m.Column }); {
 		case place >= 0:
 			if all[place].write == nil {

@@ -127,7 +127,7 @@ func (c column) ifWanted(options *Options) column {
 }
 
 func (l *Layout) freeColumn() int {
-	return slices.IndexFunc(l.columns, func(c column) bool { return c.metric == "mem_free" })
+	return slices.IndexFunc(l.columns, func(c column) bool { return c.metric == freeMemory })
 }
 
 // deriveUsable finds the usable memory of a log without that column.
