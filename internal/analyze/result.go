@@ -168,7 +168,12 @@ func (g *GPU) Peak() float64 {
 }
 
 // Used reports whether the GPU was ever in use, or may have been.
-func (g *GPU) Used() bool { return g.Usage.HoursInUse() != 0 }
+func (g *GPU) Used() bool {
+	if math.IsNaN(g.Usage.Hours()) { // it has polls, but no time
+		return g.EverOccupied || g.AllUtil.Mean() != 0
+	}
+	return g.Usage.HoursInUse() != 0
+}
 
 // Phase is a named part of the run, which lasts until the next.
 type Phase struct {

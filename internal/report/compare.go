@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -83,7 +84,7 @@ func (r *Report) studyFacts() []fact {
 	add("GPUs", r.studyHardware())
 	add("Compared", r.Part)
 	if base := s.Runs[0]; len(s.Runs) == 1 {
-		add("Runs", nothingToCompare)
+		add("Runs", r.nothingToCompare())
 	} else if base.Worked() {
 		add("Baseline", fmt.Sprintf("%s, %s on %s", base.Name, words.Duration(base.Wall), words.Count(base.Used, "GPU")))
 	}
@@ -108,7 +109,16 @@ func (r *Report) studyFacts() []fact {
 	return facts
 }
 
-const nothingToCompare = "there is only one run, so there is nothing to compare; name the logs of two or more"
+func (r *Report) nothingToCompare() string {
+	const text = "there is only one run, so there is nothing to compare"
+	switch {
+	case r.Empty != nil:
+		return text
+	case r.Runs[0].Job != "":
+		return text + "; within one job, give each run its own tracker --label"
+	}
+	return text + "; name the logs of two or more"
+}
 
 func (r *Report) leftOut() string {
 	if r.Part == "" {
@@ -121,7 +131,10 @@ func (r *Report) leftOut() string {
 func (r *Report) Compare(weak bool, part string) {
 	r.Study, r.Part = compare.Runs(r.Runs, weak), part
 	if len(r.Runs) == 1 {
-		r.Warnings = append(r.Warnings, nothingToCompare)
+		r.Warnings = append(r.Warnings, r.nothingToCompare())
+	}
+	if slices.ContainsFunc(r.Study.Runs, func(run compare.Run) bool { return math.IsNaN(run.NodesUsed) }) {
+		r.Warnings = append(r.Warnings, "the number of nodes is unknown where a log names no host")
 	}
 	if r.Empty != nil {
 		r.Warnings = append(r.Warnings, "the comparison leaves out "+r.leftOut())
