@@ -115,11 +115,11 @@ func (l *LastMinutes) findFirstProcess(used []*GPU, worked int64) {
 	for _, g := range used {
 		for _, p := range g.Processes {
 			if p.Left > worked-LastMinutesTime {
-				stays, longest = append(stays, stay{p, g}), max(longest, p.Length())
+				stays, longest = append(stays, stay{p, g}), max(longest, min(p.Left, worked)-p.From)
 			}
 		}
 	}
-	stays = slices.DeleteFunc(stays, func(s stay) bool { return s.Length() < min(longest/4, LastMinutesTime) })
+	stays = slices.DeleteFunc(stays, func(s stay) bool { return s.Left-s.From < min(longest/4, LastMinutesTime) })
 	slices.SortStableFunc(stays, func(a, b stay) int { return cmp.Compare(a.Left, b.Left) })
 	// One process may be on several GPUs.
 	next := slices.IndexFunc(stays, func(s stay) bool { return s.PID != stays[0].PID || s.on.Host != stays[0].on.Host })

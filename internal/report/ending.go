@@ -50,7 +50,7 @@ func (r *Report) endingFacts() []fact {
 	facts := []fact{{Name: "Ended", Text: strings.Join(parts, "; ")}}
 	for _, run := range slices.Backward(runs) {
 		if last := lastMinutes(run); last != "" && !r.isRunning(run) {
-			return append(facts, fact{Name: "At the end", Text: "of " + run.Name + ", the latest of those: " + last})
+			return append(facts, fact{Name: "At the end", Text: "of " + run.Name + ", the latest not to end well: " + last})
 		}
 	}
 	return facts

@@ -30,6 +30,9 @@ func (r *Report) overview() (*plot.Overview, error) {
 	if o.Panels == nil {
 		return nil, fmt.Errorf("there is no %s plot: the log has no times, or no utilisation, memory or power", overview.Name)
 	}
+	if r.sumsFindings() {
+		return o, nil
+	}
 	for _, f := range r.Findings {
 		for _, when := range f.Times {
 			o.Marks = append(o.Marks, plot.Mark{Text: kindInWords(f.Kind), From: when.From, To: when.To})
