@@ -114,6 +114,17 @@ func TestTheFirstFindingIsTheCause(t *testing.T) {
 	}
 }
 
+func TestLateGrowthIsFoundInFewRows(t *testing.T) {
+	for rows := 5; rows <= 12; rows++ {
+		found := findingsOf(t, tenHours(0, 1, func(_, step int) synth.State {
+			return synth.State{Memory: float64(20000 + 2000*max(0, step-60+rows)), Power: 500, Util: 90}
+		}))
+		if len(found) != 1 || math.Abs(found[0].Evidence["rate_MiB_per_h"]-12000) > 1 {
+			t.Errorf("in the last %d rows: got %+v", rows, found)
+		}
+	}
+}
+
 func TestLowUtilizationCostsItsHoursAndEnergy(t *testing.T) {
 	f := findingsOf(t, story{120, "exit:0", starved, nil}.log(0))[0]
 	if math.Abs(f.GPUHours-4) > 1e-9 || math.Abs(f.KWh-0.48) > 1e-9 || f.Evidence["cpu_cores"] != 4 {

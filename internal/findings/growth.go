@@ -114,7 +114,7 @@ func endsHigher(bins *stats.Bins) bool {
 	around := func(i int) float64 {
 		return middleOfThree(bins.Cell(i-1, 0).Mean(), bins.Cell(i, 0).Mean(), bins.Cell(i+1, 0).Mean())
 	}
-	return n >= growthSlices && around(n-2)-min(around(n/2), around(n*3/4)) >= max(growthMinMiB, growthMinShare*around(n-2))/2
+	return n > growthLeastSlices && around(n-2)-min(around(n/2), around(n*3/4)) >= max(growthMinMiB, growthMinShare*around(n-2))/2
 }
 
 // ifFatal returns a limit if the run may have ended by reaching it.

@@ -81,7 +81,7 @@ func (g *gpu) leastIdle() int64 {
 func (r *run) placeToReport(g *gpu, p analyze.Pause) string {
 	place, least := placeOf(p.Interval, g.extent), g.leastIdle()
 	// How long the job ran before says nothing about whether it hangs.
-	if r.Unfinished() && place == idleTail && p.To >= r.Last.Micros-stats.Minute {
+	if r.Unfinished() && place == idleTail && p.To >= r.Last.Micros-analyze.LastMinutesTime {
 		if least = idleMinTime; len(g.Processes) > 0 && g.HeldUntil() >= p.From+p.Length()/2 {
 			place = idleHung
 		}

@@ -60,14 +60,15 @@ const (
 	throttledMinTime  = stats.Minute
 
 	// memory_growth
-	growthMinTime   = 30 * stats.Minute
-	growthSlices    = 8
-	growthMinMiB    = 100.0
-	growthMinShare  = 0.02 // of the memory in use
-	growthLeastStep = 0.3  // of the mean step, from each slice to the next
-	growthLateSlope = 0.6  // of the earlier half's, so that it is not levelling off
-	growthHeldShare = 0.15 // of the usual level; below it, the job is not running
-	growthOwnShare  = 0.5  // of a GPU's growth, for one process to be named
+	growthMinTime     = 30 * stats.Minute
+	growthSlices      = 8
+	growthLeastSlices = 5 // where rows are few; such growth is held to the rules for late growth
+	growthMinMiB      = 100.0
+	growthMinShare    = 0.02 // of the memory in use
+	growthLeastStep   = 0.3  // of the mean step, from each slice to the next
+	growthLateSlope   = 0.6  // of the earlier half's, so that it is not levelling off
+	growthHeldShare   = 0.15 // of the usual level; below it, the job is not running
+	growthOwnShare    = 0.5  // of a GPU's growth, for one process to be named
 
 	// The last parts of a run in which growth is looked for: the first, and each next as a share of the one before.
 	growthFirstTail  = 0.75

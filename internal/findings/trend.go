@@ -46,12 +46,12 @@ func (s *series) latestTrend() (trend, bool) {
 		usual.add(level, level) // so that time without memory does not lower it
 	}
 	held := growthHeldShare * usual.value()
-	for end := len(s.levels); end >= growthSlices; {
+	for end := len(s.levels); end >= growthLeastSlices; {
 		start := end
 		for start > 0 && s.levels[start-1] > held {
 			start--
 		}
-		if end-start >= growthSlices {
+		if end-start > growthLeastSlices {
 			if t, ok := s.trendWithin(start, end); ok {
 				return t, true
 			}
@@ -66,26 +66,30 @@ func (s *series) trendWithin(start, end int) (trend, bool) {
 	last := s.times[end-1]
 	length := last - s.times[start]
 	mayEndThere := s.levels[end-1] > s.limit/3 || s.levels[end-2] > s.limit/3
-	for tail := growthFirstTail; ; tail *= growthTailFactor {
-		from, _ := slices.BinarySearch(s.times, last-tail*length)
-		longEnough := length >= float64(growthMinTime) && tail*length >= float64(growthMinTail)
-		if end-from < growthSlices || !longEnough && !mayEndThere {
-			return trend{}, false
+	for tail, from := growthFirstTail, start; end-from > growthLeastSlices; tail *= growthTailFactor {
+		from, _ = slices.BinarySearch(s.times, last-tail*length)
+		from = min(from, end-growthLeastSlices)
+		longEnough := length >= float64(growthMinTime) && last-s.times[from] >= float64(growthMinTail)
+		if !longEnough && !mayEndThere {
+			break
 		}
-		if !s.mayRise(from, end, [2]float64{growthMinShare, growthLateShare}[oneIf(tail < growthLateTail)]) {
+		late := tail < growthLateTail || end-from < growthSlices
+		if !s.mayRise(from, end, [2]float64{growthMinShare, growthLateShare}[oneIf(late)]) {
 			continue
 		}
 		t, rise, ok := s.steadyGrowth(from, end)
-		if !ok || tail < growthLateTail && !s.isNewHigh(t, rise, start, from) {
+		if !ok || late && !s.isNewHigh(t, rise, start, from) {
 			continue
 		}
-		for from > start && s.levels[from-1] < s.levels[from] {
-			from--
+		onset := from
+		for onset > start && s.levels[onset-1] < s.levels[onset] {
+			onset--
 		}
-		if t.when.From = int64(s.times[from]); longEnough || t.hoursTo(s.limit) <= t.when.Hours() {
+		if t.when.From = int64(s.times[onset]); longEnough || t.hoursTo(s.limit) <= t.when.Hours() {
 			return t, true
 		}
 	}
+	return trend{}, false
 }
 
 // around is the level at a place, without a spike.
@@ -98,8 +102,8 @@ func middleOfThree(a, b, c float64) float64 { return max(min(a, b), min(max(a, b
 // mayRise spares most runs all sorting: it asks a few levels for half the least rise, and for some of it in each half.
 func (s *series) mayRise(from, end int, share float64) bool {
 	middle, _ := slices.BinarySearch(s.times, (s.times[from]+s.times[end-1])/2)
-	first, between, last := s.around(from+1), s.around(min(max(middle, from+1), end-2)), s.around(end-3)
-	return first < between && between < last && last-first >= max(growthMinMiB, share*last)/2
+	first, between, last := s.around(from+1), s.around(min(max(middle, from+2), end-3)), s.around(end-2)
+	return first < between && between <= last && last-first >= max(growthMinMiB, share*last)/2
 }
 
 // isNewHigh tells late growth from memory that climbs and is freed again and again.
@@ -121,12 +125,18 @@ func (s *series) sorted(from, to int) []float64 {
 // steadyGrowth takes each slice's median, which a spike does not move. An
 // allocator's few steps leave some slices level, and a ramp flattens.
 func (s *series) steadyGrowth(from, end int) (t trend, rise float64, ok bool) {
-	const last, half = growthSlices - 1, growthSlices / 2
-	times := s.times[from:end]
+	times, count := s.times[from:end], min(growthSlices, end-from)
+	last, half := count-1, count/2
 	var hours, medians [growthSlices]float64
+	edge := func(i int) int {
+		if len(times) < 2*growthSlices { // so few, and of uneven length, that equal times could leave a slice empty
+			return i * len(times) / count
+		}
+		at, _ := slices.BinarySearch(times, times[0]+(times[len(times)-1]+1-times[0])*float64(i)/float64(count))
+		return at
+	}
 	measure := func(i int) float64 {
-		a, _ := slices.BinarySearch(times, times[0]+(times[len(times)-1]+1-times[0])*float64(i)/growthSlices)
-		b, _ := slices.BinarySearch(times, times[0]+(times[len(times)-1]+1-times[0])*float64(i+1)/growthSlices)
+		a, b := edge(i), edge(i+1)
 		if a == b {
 			return math.NaN()
 		}
@@ -137,11 +147,11 @@ func (s *series) steadyGrowth(from, end int) (t trend, rise float64, ok bool) {
 		return t, rise, false
 	}
 	for i := range last {
-		if !(measure(i+1)-medians[i] >= growthLeastStep*rise/last) {
+		if !(measure(i+1)-medians[i] >= growthLeastStep*rise/float64(last)) {
 			return t, rise, false
 		}
 	}
-	x, y := slices.Clone(hours[:]), slices.Clone(medians[:]) // so that only these are on the heap
+	x, y := slices.Clone(hours[:count]), slices.Clone(medians[:count]) // so that only these are on the heap
 	_, early := stat.LinearRegression(x[:half], y[:half], nil, false)
 	_, late := stat.LinearRegression(x[half:], y[half:], nil, false)
 	start, perHour := stat.LinearRegression(x[1:], y[1:], nil, false) // it may have begun within the first slice
