@@ -44,11 +44,12 @@ type Pause struct {
 }
 
 // A pause has less than IdleUtil percent utilisation, and outlasts
-// a flicker of work that does not raise its mean to that.
+// a flicker of little work that does not raise its mean to that.
 const (
 	IdleUtil       = observe.IdleUtil
 	ListedPause    = 5 * stats.Minute
 	longestFlicker = stats.Minute
+	flickerUtil    = 10
 )
 
 func (h *History) notePause(o *observe.Observation, joules float64) {
@@ -64,7 +65,7 @@ func (h *History) notePause(o *observe.Observation, joules float64) {
 		b.pause = Pause{o.Interval, joules}
 	case o.Idle:
 		b.pause.To, b.pause.Joules = o.To, b.pause.Joules+joules
-	case o.To-b.pause.To > longestFlicker || !o.Util.Known() || b.pauseUtil >= IdleUtil*float64(o.To-b.pause.From):
+	case o.To-b.pause.To > longestFlicker || !(o.Util.Max() < flickerUtil) || b.pauseUtil >= IdleUtil*float64(o.To-b.pause.From):
 		h.endPause()
 	}
 }
