@@ -85,6 +85,7 @@ func newJob(f *flags, arguments []string) (*job, error) {
 	}
 	j.checkComparison(&c)
 	j.checkOutputs(&c)
+	j.request.RunGPUs = j.compare || j.weak || len(j.failIf) > 0
 	j.checkBudget(&c)
 	j.request.Reading.Processes = j.request.By == analyze.ByProcess || j.request.Scope == observe.Tracked || report.AsksForProcesses(j.quantities)
 	return j, c.err

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"io"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"gputrack/internal/analyze"
@@ -14,7 +15,10 @@ import (
 	"gputrack/internal/report"
 )
 
-func main() { os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
+func main() {
+	debug.SetGCPercent(50) // login nodes are short of memory
+	os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
 
 func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	var f flags

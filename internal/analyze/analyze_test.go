@@ -53,6 +53,13 @@ func mustRun(t *testing.T, request *Request) *Result {
 	return r
 }
 
+// runGPU is the first GPU of a request's last run, as a Judge sees it.
+func runGPU(t *testing.T, request *Request) (*Result, *GPU) {
+	request.RunGPUs = true
+	r := mustRun(t, request)
+	return r, r.Runs[len(r.Runs)-1].GPUs[0]
+}
+
 func textOf(l synth.Log, python bool) string {
 	var text bytes.Buffer
 	if python {
@@ -122,10 +129,11 @@ func TestJoiningRowsChangesNothing(t *testing.T) {
 			request.Window, _ = window.Parse(bounds[0], bounds[1])
 			var results [2][]float64
 			for i := range results {
-				request.Series, request.RunPlots = i == 1, true
+				request.Series = i == 1
+				var h *History
+				request.Judge = func(run *Run) { h = run.GPUs[0].History }
 				r := mustRun(t, request)
 				r.Series.Close()
-				h := r.Runs[0].GPUs[0].History
 				results[i] = slices.Concat(figures(r)[:19], everything(r), []float64{float64(h.Paused), h.Throttling.Throttled})
 			}
 			expectFigures(t, fmt.Sprint(python, bounds), results[0], results[1], 1e-11)

@@ -48,7 +48,7 @@ type device struct {
 
 func newDevice(m *timeline.Moment, binLimit int) *device {
 	d := &device{GPU: GPU{ID: m.Device.ID, Figures: noFigures, HasLows: true}, binLimit: binLimit, excluded: m.Excluded, period: observe.Never, leftAt: observe.NoZone}
-	if m.Device.MIG != "" {
+	if d.Overall = &d.GPU; m.Device.MIG != "" {
 		d.ID, d.Board = m.Device.MIG, m.Device.ID
 	}
 	if m.Device.File != "" {
@@ -161,6 +161,7 @@ func (d *device) close(binLimit int) {
 	if d.meter.Break(); d.Board == "" {
 		d.Usage = d.boardShare
 	}
+	d.account, d.labels = nil, nil // the result must not keep the plan alive
 	d.Polls = max(d.Polls, math.Round(d.Memory.Count()))
 	for _, bins := range append(d.MetricBins, d.Bins) {
 		if bins != nil {

@@ -13,7 +13,6 @@ import (
 
 // History is what happened on a GPU within one run.
 type History struct {
-	Overall    *GPU  // the same GPU over all runs
 	Time       int64 // for how long the run was recorded on it, alone or beside another
 	Gaps       stats.Intervals
 	Pauses     []Pause // those of at least ListedPause

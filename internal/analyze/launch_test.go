@@ -84,7 +84,7 @@ func TestAJobThatLeavesItsGPUMakesNoGap(t *testing.T) {
 		}
 		return []cells{process(1, "11", 5, 5)}
 	}))
-	request.Jobs = []string{"11"}
+	request.Jobs, request.RunGPUs = []string{"11"}, true
 	if run := mustRun(t, request).Runs[0]; len(run.GPUs[0].Gaps) > 0 || run.Usage.Coverage() != 1 || run.Wall != 20*stats.Minute {
 		t.Errorf("gaps %v, coverage %v, wall time %v", run.GPUs[0].Gaps, run.Usage.Coverage(), run.Wall)
 	}

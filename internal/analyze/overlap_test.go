@@ -70,14 +70,14 @@ func TestRepeatedHourIsKeptAcrossFiles(t *testing.T) {
 }
 
 func TestTimeBetweenTwoRunsIsNotMissing(t *testing.T) {
-	r := mustRun(t, requestFor(t, spanHeader+spans("", "7", "1", 0, 60), spanHeader+spans("", "8", "2", 9000, 9060)))
-	if g := r.Runs[1].GPUs[0]; r.Total.Coverage() != 1 || len(g.Gaps) > 0 {
+	r, g := runGPU(t, requestFor(t, spanHeader+spans("", "7", "1", 0, 60), spanHeader+spans("", "8", "2", 9000, 9060)))
+	if r.Total.Coverage() != 1 || len(g.Gaps) > 0 {
 		t.Errorf("coverage %v, gaps %v", r.Total.Coverage(), g.Gaps)
 	}
 }
 
 func TestNvidiaSmisLostGPUIsAFault(t *testing.T) {
-	g := mustRun(t, requestFor(t, smiLog("power.draw", "60", march, 0, 5)+smiLog("power.draw", "[GPU is lost]", march, 5, 9))).Runs[0].GPUs[0]
+	_, g := runGPU(t, requestFor(t, smiLog("power.draw", "60", march, 0, 5)+smiLog("power.draw", "[GPU is lost]", march, 5, 9)))
 	if len(g.Faults) != 1 || g.Faults[0].Count != 1 || g.Faults[0].When.From != march.Add(5*time.Minute).UnixMicro() {
 		t.Errorf("faults %+v", g.Faults)
 	}

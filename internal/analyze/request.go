@@ -38,8 +38,8 @@ type Request struct {
 	GPUs, Hosts, Jobs, Labels, Phases []string
 
 	EachRunsWindow   bool // a window from the start or the end counts from each run's own
+	RunGPUs          bool // keep each run's own GPUs after Judge
 	Plots            bool // keep Result.GPUs' and Result.Nodes' bins
-	RunPlots         bool // keep the bins within each run, too
 	Series           bool // keep Result.Series
 	Samples, Network bool // read these companion logs
 	Strict           bool // what would be skipped is an error

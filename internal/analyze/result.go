@@ -142,7 +142,8 @@ type GPU struct {
 	MetricBins   []*stats.Bins // nil for a metric without values
 	PowerSamples *stats.Bins   // the driver's own; nil without
 
-	*History // within a run only
+	Overall  *GPU // the same GPU over all runs
+	*History      // within a run only
 }
 
 // Unnamed is the Name of a GPU whose log has no ids.

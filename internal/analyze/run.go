@@ -20,7 +20,7 @@ type Run struct {
 	observe.Period
 	Figures // of all its GPUs; a board with MIG instances counts once in the usage
 
-	GPUs         []*GPU // within this run, sorted by id
+	GPUs         []*GPU // sorted by id; within this run for Judge and with RunGPUs, else over all runs
 	Boards, Used int    // how many were recorded, and ever in use
 	Wall         int64  // the time in which any of them was recorded
 	NodeHours    float64
@@ -150,8 +150,8 @@ func (r *openRun) join(c *consumer, d *device, m *timeline.Moment, l *observe.La
 		r.run, r.gpus, r.nodes = &Run{Label: r.key.Label, Job: r.key.Job, Log: m.Log.Name()}, map[*device]*GPU{}, map[nodeKey]*Node{}
 	}
 	if r.run.Log = min(r.run.Log, m.Log.Name()); r.gpus[d] == nil {
-		r.gpus[d] = &GPU{ID: d.ID, Board: d.Board, Log: d.Log, Figures: noFigures, HasLows: true, Bins: gpuBins.get(), History: &History{
-			Overall: &d.GPU, building: &building{period: observe.Never, processes: map[processKey]*Process{}},
+		r.gpus[d] = &GPU{Overall: &d.GPU, ID: d.ID, Board: d.Board, Log: d.Log, Figures: noFigures, HasLows: true, Bins: gpuBins.get(), History: &History{
+			building: &building{period: observe.Never, processes: map[processKey]*Process{}},
 		}}
 		r.run.GPUs = append(r.run.GPUs, r.gpus[d])
 	}
@@ -206,9 +206,9 @@ func (r *openRun) close() {
 	r.forget()
 }
 
-// forget drops what only findings and plots of single runs need.
+// forget drops what only Judge needs, which would be gigabytes for a year of jobs.
 func (r *openRun) forget() {
-	for _, g := range r.run.GPUs {
+	for i, g := range r.run.GPUs {
 		for _, p := range g.Processes {
 			if r.Plots && p.Bins.Len() > 0 {
 				p = r.runs.largest.offer(PlottedProcess{p, g})
@@ -217,14 +217,13 @@ func (r *openRun) forget() {
 				processBins.put(&p.Bins)
 			}
 		}
-		if g.building, g.Processes, g.Pauses = nil, nil, nil; !r.RunPlots {
-			gpuBins.put(&g.Bins)
+		gpuBins.put(&g.Bins)
+		if g.building, g.Processes, g.Pauses = nil, nil, nil; !r.RunGPUs {
+			r.run.GPUs[i] = g.Overall
 		}
 	}
 	for _, n := range r.nodes {
-		if !r.RunPlots {
-			nodeBins.put(&n.Bins)
-		}
+		nodeBins.put(&n.Bins)
 	}
 }
 

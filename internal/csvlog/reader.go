@@ -44,6 +44,7 @@ type Reader struct {
 	Cores   int  // how many to parse on; 0 is all
 	Peek    bool // read only the first few rows
 	workers []*worker
+	context [contextBytes]byte
 
 	lastHeader string
 	lastStart  logStart
@@ -60,7 +61,7 @@ func (r *Reader) Read(source io.Reader, observe func([]Record) error) (Outcome, 
 			}
 		}
 	}
-	p := &pass{blocks: blockReader{source: source, size: firstBlockBytes}, parsed: map[int]*worker{}}
+	p := &pass{blocks: blockReader{source: source, size: firstBlockBytes, context: r.context[:0]}, parsed: map[int]*worker{}}
 	p.freed.L = &p.mutex
 	p.assemble(&r.Options, observe)
 	p.err = p.open(r, &r.Options)
@@ -145,6 +146,7 @@ func (p *pass) open(r *Reader, options *Options) error {
 	}
 	for _, w := range r.workers {
 		w.busy, w.parser.options, w.parser.dialect = false, options, start.dialect
+		w.parser.labels.reset()
 	}
 	b.start, p.lines, p.outcome.Warnings = start.rows, p.lines+start.lines, slices.Clip(start.warnings)
 	p.position = start.position

@@ -21,7 +21,16 @@ func (r *Report) runColumns() []csvColumn {
 		}
 	}
 	isPart := r.By == analyze.ByPhase || r.By == analyze.ByProcess || r.By == analyze.ByMonth
+	byName := map[text]*analyze.Run{}
+	for _, g := range r.Groups {
+		if byName[text(g.Name)] = nil; len(g.Runs) == 1 {
+			byName[text(g.Name)] = g.Runs[0]
+		}
+	}
 	runOf := func(row *jsonRow) *analyze.Run {
+		if row.Group != nil && !isPart {
+			return byName[*row.Group]
+		}
 		run := runs[row.gpus[0]]
 		if isPart || slices.ContainsFunc(row.gpus, func(g *analyze.GPU) bool { return runs[g] != run }) {
 			return nil

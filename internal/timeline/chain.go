@@ -217,6 +217,7 @@ func nameRuns(logs []*Log) {
 				}
 				l.Runs[run] = rows
 			}
+			p.jobs = nil
 		}
 	}
 }
