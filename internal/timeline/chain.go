@@ -217,7 +217,7 @@ func nameRuns(logs []*Log) {
 				}
 				l.Runs[run] = rows
 			}
-			p.jobs = nil
+			p.jobs, p.last = nil, nil
 		}
 	}
 }

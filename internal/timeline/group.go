@@ -211,5 +211,6 @@ func (g *group) done(l *openLog) {
 	}
 	if l.pending--; l.pending == 0 {
 		g.consumer.Finish(l.Log)
+		l.Runs = nil
 	}
 }
