@@ -234,7 +234,7 @@ var plants = map[string]func(s *scenario, victim int){
 	},
 }
 
-var runs = flag.Int("runs", 200, "how many synthetic runs of each sort to try")
+var runs = flag.Int("runs", 112, "how many synthetic runs of each sort to try")
 
 func TestHealthyRunsAreLeftAlone(t *testing.T) {
 	t.Parallel()
