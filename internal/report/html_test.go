@@ -11,6 +11,7 @@ import (
 // crowd gives a report more findings and warnings than can be printed.
 func crowd(t *testing.T, r *Report) {
 	r.Findings = slices.Repeat(cluster(t, 1, 4).Findings[:1], 20)
+	r.CarbonIntensity = 380
 	r.Warnings = slices.Repeat([]string{strings.Repeat("something is missing ", 12)}, 20)
 }
 

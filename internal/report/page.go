@@ -78,14 +78,19 @@ func inches(blocks ...block) (height float64) {
 
 // headInches is about the height of the title and the facts.
 func (p *page) headInches() float64 {
-	lines := 2*linesOf(p.Title, lineLength/2) + 8
+	lines, tiles, longest := 2*linesOf(p.Title, lineLength/2)+5, 0, ""
 	if p.Notice != "" {
 		lines += 2
 	}
 	for _, f := range p.Facts {
 		if f.Figure == "" {
-			lines += linesOf(f.Text, lineLength-15)
+			lines += linesOf(f.Text, lineLength-20)
+		} else if tiles++; len(f.Text) > len(longest) {
+			longest = f.Text
 		}
+	}
+	if tiles > 0 {
+		lines += linesOf(longest, lineLength/tiles-6)
 	}
 	return lines * lineHeight
 }
