@@ -29,7 +29,7 @@ func (r *Report) hostFacts() (facts []fact) {
 	}
 	var parts []string
 	if cpu, allowed := r.Host[analyze.HostCPU], r.Host[analyze.HostCPUAllowed]; cpu.Known() {
-		text := fmt.Sprintf("%.2f cores on average and %.2f at most", cpu.Mean(), cpu.Max())
+		text := fmt.Sprintf("%s cores on average and %s at most", words.Number(cpu.Mean()), words.Number(cpu.Max()))
 		if allowed.Min() < allowed.Max() {
 			text += fmt.Sprintf(", of %.4g to %.4g allowed", allowed.Min(), allowed.Max())
 		} else if allowed.Known() {

@@ -24,6 +24,9 @@ func (r *Report) overview() (*plot.Overview, error) {
 	for _, q := range []Quantity{util, memory, power, cpu} {
 		if f, absent := r.Figure(q); absent == nil {
 			f.Title = cmp.Or(r.Title, overview.Label)
+			if q.Name == cpu.Name {
+				f.Quantity += " per node" // the key speaks of GPUs
+			}
 			o.Panels = append(o.Panels, f)
 		}
 	}
