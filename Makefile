@@ -51,12 +51,13 @@ fuzz:
 bench:
 	$(MAKE) bench-reader
 	$(MAKE) bench-tracker
+	$(MAKE) bench-plugins
 
 # Uses duckdb, and python3's polars, pandas and matplotlib, where they are installed.
 bench-reader: build
 	go run ./bench/reader $(BENCH_FLAGS)
 
 clean:
-	rm -rf bin build dist
+	rm -rf bin lib build dist
 
--include mk/tracker.mk mk/dist.mk
+-include mk/tracker.mk mk/plugin.mk mk/dist.mk

@@ -18,8 +18,9 @@ compiler() {
 	echo "${!chosen:-$usual}"
 }
 
-# build_tracker CC FILE links against glibc 2.17 if that can be had, and against
-# the compiler's own if not. check-tracker.sh decides whether the result will do.
+# build_tracker CC PREFIX links the tracker and its plugins against glibc 2.17 if that
+# can be had, and against the compiler's own if not. check-tracker.sh decides
+# whether the result will do.
 build_tracker() {
 	local cc="'$1'" environment=$sysroots/$GOARCH
 	local root=$environment/${gnu_cpu[$GOARCH]}-conda-linux-gnu/sysroot
@@ -33,7 +34,8 @@ build_tracker() {
 	else
 		echo "dist: no sysroot in $environment and no micromamba to fetch one; trying the glibc of $1" >&2
 	fi
-	CC=$cc CGO_ENABLED=1 go build -trimpath -ldflags "-s $STAMP $LAZY" -o "$2" ./cmd/tracker
+	CC=$cc CGO_ENABLED=1 go build -trimpath -ldflags "-s $STAMP $LAZY" -o "$2/bin/tracker" ./cmd/tracker
+	MAKEFLAGS='' make -s plugins CC="$cc" LIBDIR="$2/lib"
 }
 
 # archive writes the archive for GOOS and GOARCH, and says what it holds.
@@ -41,10 +43,10 @@ archive() {
 	local name=gputrack-${VERSION#v}-$GOOS-$GOARCH commands=(reader) holds="reader" floor
 	local stage=build/dist/$name
 	if [[ $GOOS == linux ]]; then
-		build_tracker "$(compiler)" "$stage/bin/tracker"
+		build_tracker "$(compiler)" "$stage"
 		floor=$(packaging/check-tracker.sh "$stage/bin/tracker")
 		commands+=(tracker)
-		holds+=", tracker (glibc floor $floor, lazy binding)"
+		holds+=", tracker (glibc floor $floor, lazy binding), Score-P plugins"
 	fi
 	CGO_ENABLED=0 go build -trimpath -ldflags "-s $STAMP" -o "$stage/bin/" ./cmd/reader
 

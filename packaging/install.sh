@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: install.sh install|uninstall
-# Puts the commands in bin/, their man pages and their completions under
-# $DESTDIR$PREFIX, or removes them.
+# Puts the commands in bin/, their man pages, their completions and the Score-P
+# plugins in lib/ under $DESTDIR$PREFIX, or removes them.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 umask 022
@@ -32,6 +32,16 @@ for name in tracker reader; do
 	install -D -- "bin/$name" "$command"
 	packaging/manual.sh "$name" "$root"
 	echo "installed $command, its man page and its completion"
+done
+
+for name in nvml_plugin nvml_sampling_plugin nvml_sync_plugin; do
+	library=lib/lib$name.so
+	if [[ $1 == uninstall ]]; then
+		rm -fv -- "$root/$library"
+	else
+		install -D -- "$library" "$root/$library"
+		echo "installed $root/$library"
+	fi
 done
 
 if [[ $1 == install && ! $destdir && ! $(command -v tracker) -ef $prefix/bin/tracker ]]; then

@@ -41,6 +41,14 @@ manuals() {
 	done
 }
 
+# plugins PREFIX takes a value through each, which needs the tracker beside them.
+plugins() {
+	for name in nvml_plugin nvml_sampling_plugin nvml_sync_plugin; do
+		printf 'start\nevent\ncollect\n' | env LD_LIBRARY_PATH="$1/lib" SCOREP_ENABLE_TRACING=true SCOREP_ENABLE_PROFILING=false \
+			SCOREP_METRIC_PLUGINS="$name" "SCOREP_METRIC_${name^^}=cpu_allowed" "$work/host" | grep '^value.cpu_allowed on host'
+	done
+}
+
 # unpack GOARCH prints where it unpacked that Linux archive.
 unpack() {
 	tar -C "$work" -xzf dist/gputrack-*-linux-"$1".tar.gz && echo "$work"/gputrack-*-linux-"$1"
@@ -59,6 +67,8 @@ ls dist/gputrack-*-{darwin-amd64.tar.gz,darwin-arm64.tar.gz,windows-amd64.zip} >
 amd64=$(unpack amd64)
 main_job archive "$amd64"
 manuals "$amd64"
+gcc -o "$work/host" plugin/test/host.c -ldl
+plugins "$amd64"
 ls "$amd64"/{README.md,LICENSE,docs/install.md,examples/*.sbatch} >/dev/null
 python3 -B "$amd64/scripts/gpu_check.py" --help >/dev/null
 for notice in 'The Go Authors' 'SIL OPEN FONT LICENSE' 'NVIDIA MAKES NO REPRESENTATION'; do
@@ -78,6 +88,14 @@ main_job glibc-2.17 "$work/old"
 main_job qemu-arm64 "$(unpack arm64)" qemu-aarch64 -L "$sysroots/arm64/aarch64-conda-linux-gnu/sysroot"
 main_job qemu-ppc64le "$(unpack ppc64le)" qemu-ppc64le -L "$sysroots/ppc64le/powerpc64le-conda-linux-gnu/sysroot"
 
+# Each archive's plugins are for its processor, and need nothing that glibc 2.17 lacks.
+for archive in "$work"/gputrack-*-linux-*; do
+	for library in "$archive"/lib/libnvml_{,sampling_,sync_}plugin.so; do
+		diff <(readelf -h "$archive/bin/tracker" | grep Machine) <(readelf -h "$library" | grep Machine)
+		{ readelf -V "$library" | grep -o 'GLIBC_[0-9.]*' | sort -V; echo GLIBC_2.17; } | sort -VC
+	done
+done
+
 # The clone is built by a toolchain whose default is -z now, as on hardened systems.
 printf '#!/bin/sh\nexec gcc -Wl,-z,now "$@"\n' >"$work/hardened-gcc"
 chmod +x "$work/hardened-gcc"
@@ -89,6 +107,7 @@ prefix='~/.local' installed="$work/a home/.local"
 in_clone install PREFIX="$prefix"
 main_job installed-clone "$installed"
 manuals "$installed"
+plugins "$installed"
 in_clone install DESTDIR="$work/staged here" PREFIX=/opt/gputrack
 diff -r "$installed" "$work/staged here/opt/gputrack"
 in_clone uninstall PREFIX="$prefix"

@@ -11,6 +11,9 @@ import (
 func run(args []string, stdout *os.File, stderr io.Writer) int {
 	var f flags
 	command := newCommand(&f)
+	if len(args) == 3 && args[0] == pluginArgument {
+		return command.Exit(servePlugin(args[1], args[2]), stderr)
+	}
 	if err := command.Parse(args, stdout); err != nil {
 		return command.Exit(err, stderr)
 	}

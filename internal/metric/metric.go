@@ -26,6 +26,9 @@ type Metric struct {
 // String is the metric's name in the tracker's messages and in --check.
 func (m Metric) String() string { return cmp.Or(m.Long, m.Name) }
 
+// Is reports whether the two are the same metric.
+func (m Metric) Is(other Metric) bool { return m.Name == other.Name }
+
 // Values holds readings by their metric's Name. What is absent is unknown.
 type Values map[string]float64
 
@@ -65,6 +68,9 @@ var (
 	Utilization = Metric{Name: "util", Long: "utilization_gpu", Aliases: []string{"utilization", "utilisation"}, Column: "GPU_Util_%", Label: "GPU utilisation", Unit: "%", Always: true}
 	Throttling  = Metric{Name: "throttle", Long: "throttle_reasons", Aliases: []string{"throttling"}, Column: "throttled_percent", Label: "Throttled", Unit: "%", Always: true}
 )
+
+// Capacity is a counter for Score-P. It is not in All, since a log has it as a fact about the GPU.
+var Capacity = Metric{Name: "mem_total", Label: "Total memory", Unit: "MiB"}
 
 // The host's side.
 var (

@@ -27,11 +27,20 @@ func (t *Table) NewTree() *Tree {
 	return &Tree{table: t, members: map[int]uint64{}, latest: map[int]Member{}}
 }
 
+// Running returns a process that has not ended.
+func (t *Table) Running(pid int) (Member, error) {
+	m, err := t.member(pid)
+	if err != nil || m.Ended() {
+		return m, fmt.Errorf("there is no process %d on this node", pid)
+	}
+	return m, nil
+}
+
 // Follow returns the tree under a running process.
 func (t *Table) Follow(pid int) (*Tree, error) {
-	root, err := t.member(pid)
-	if err != nil || root.Ended() {
-		return nil, fmt.Errorf("there is no process %d on this node", pid)
+	root, err := t.Running(pid)
+	if err != nil {
+		return nil, err
 	}
 	tree := t.NewTree()
 	tree.Add(root.ID())

@@ -101,19 +101,24 @@ func describeMissing(missing []gpu.Missing) []string {
 	return phrases
 }
 
-// takeMessages words what cannot be read, with GPUs that lack the same on one line.
 func (r *Recorder) takeMessages() []string {
-	if len(r.unreadable) == 0 {
+	messages := describeUnreadable(r.unreadable)
+	r.unreadable = nil
+	return messages
+}
+
+// describeUnreadable words what cannot be read, with GPUs that lack the same on one line.
+func describeUnreadable(all []unreadable) []string {
+	if len(all) == 0 {
 		return nil
 	}
 	type cause struct{ what, why string }
 	type place struct{ where, why string }
-	perPlace := groupBy(r.unreadable, func(f unreadable) (place, string) { return place{f.where, f.why}, f.what })
+	perPlace := groupBy(all, func(f unreadable) (place, string) { return place{f.where, f.why}, f.what })
 	var messages []string
 	for _, g := range groupBy(perPlace, func(g group[place]) (cause, string) { return cause{g.members, g.key.why}, g.key.where }) {
 		messages = append(messages, fmt.Sprintf("%s: cannot read %s: %s", strings.ReplaceAll(g.members, ", GPU ", ", "), g.key.what, g.key.why))
 	}
-	r.unreadable = nil
 	return messages
 }
 

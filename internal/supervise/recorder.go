@@ -25,6 +25,8 @@ const (
 
 const stepDone, recording byte = 0, 1
 
+const recorderTooSlow = "the recorder did not finish in time; the log may lack its last rows"
+
 // Message asks the recorder for a row.
 type Message struct {
 	Event, Note string
@@ -36,7 +38,8 @@ type recorder struct {
 	link *os.File
 }
 
-func spawnRecorder(c Config) (*recorder, error) {
+// spawnRecorder starts a recorder of the processes under root.
+func spawnRecorder(c Config, root int, stderr uintptr) (*recorder, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -59,8 +62,8 @@ func spawnRecorder(c Config) (*recorder, error) {
 	defer syscall.Close(ends[1])
 	r := &recorder{link: os.NewFile(uintptr(ends[0]), "recorder")}
 	r.pid, err = syscall.ForkExec(self, append([]string{os.Args[0]}, c.RecorderArgs...), &syscall.ProcAttr{
-		Env:   append([]string{fmt.Sprint(supervisorVariable, "=", os.Getpid())}, c.Env...),
-		Files: []uintptr{null.Fd(), 1, crashInput.Fd(), linkDescriptor: uintptr(ends[1]), stderrDescriptor: 2},
+		Env:   append([]string{fmt.Sprint(supervisorVariable, "=", root)}, c.Env...),
+		Files: []uintptr{null.Fd(), 1, crashInput.Fd(), linkDescriptor: uintptr(ends[1]), stderrDescriptor: stderr},
 		// A group of its own is out of reach of Ctrl-C and Ctrl-Z.
 		Sys: &syscall.SysProcAttr{Setpgid: true},
 	})
@@ -90,7 +93,7 @@ func relayFirstLine(output *os.File, warn func(string)) {
 // startRecorder returns once the command may start, or with the way to end instead.
 func (s *supervisor) startRecorder() (_ Outcome, proceed bool) {
 	var err error
-	if s.recorder, err = spawnRecorder(s.Config); err != nil {
+	if s.recorder, err = spawnRecorder(s.Config, os.Getpid(), 2); err != nil {
 		s.Warn(fmt.Sprintf("cannot start the recorder: %v", err))
 		return s.withoutRecorder()
 	}
@@ -177,7 +180,7 @@ func (s *supervisor) stopRecorder(last Message) {
 			}
 		case <-timeout:
 			syscall.Kill(s.recorder.pid, syscall.SIGKILL)
-			s.Warn("the recorder did not finish in time; the log may lack its last rows")
+			s.Warn(recorderTooSlow)
 			return
 		}
 	}

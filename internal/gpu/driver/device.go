@@ -129,7 +129,9 @@ func (d *device) findAgain() nvml.Return {
 }
 
 func (d *device) readOccupancy(r *gpu.Reading) {
-	d.readMemory(r)
+	if d.readMemory(r); d.lib.NoProcesses {
+		return
+	}
 	d.processes.read(d, r)
 	// A stale MIG handle and a container that lost its devices fail with any code.
 	if math.IsNaN(r.MemoryMiB) && !r.ProcessesKnown && (d.memory.worked || d.processes.compute.worked) && len(d.failures) > 0 {

@@ -28,10 +28,14 @@ type Config struct {
 	Library string
 	Metrics []metric.Metric
 	Buffers bool
+	// NoProcesses leaves the process lists unread, which cost more than all the sensors.
+	NoProcesses bool
 	// Lock is the file through which trackers take turns at the calls that need it.
 	Lock string
 	// Patience is how long a poll waits for such calls before it leaves their results to the next.
 	Patience time.Duration
+	// AwaitSlow has it wait as well for the calls that always block.
+	AwaitSlow bool
 	// Progress, unless nil, is called by Open as one GPU after another answers.
 	Progress func()
 }

@@ -52,7 +52,7 @@ func (d *device) readSide(req gpu.Request, r *gpu.Reading) {
 		} else if calls := s.due(req); calls != nil && d.answers() {
 			s.started = time.Now()
 			go func() { s.done <- calls() }()
-			if !s.slow || !d.polled {
+			if !s.slow || !d.polled || d.lib.AwaitSlow {
 				awaited = append(awaited, s)
 			}
 		}

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"strconv"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"gputrack/internal/logfile"
+	"gputrack/internal/metric"
+	"gputrack/internal/proc"
+	"gputrack/internal/scorep"
+	"gputrack/internal/supervise"
+)
+
+// pluginArgument, with a plugin's name and its program's PID, is how the Score-P plugins start the tracker.
+const pluginArgument = "--scorep"
+
+const (
+	programLookEvery = 200 * time.Millisecond
+	// lastRowsPatience covers the log's end. After it the tracker exits, whatever hangs.
+	lastRowsPatience = 6 * time.Second
+)
+
+func servePlugin(plugin, pid string) error {
+	// A signal to all of a job's processes is meant for the program, which may yet write its trace.
+	signal.Ignore(syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGPIPE)
+	programPID, _ := strconv.Atoi(pid)
+	table, err := proc.NewTable("/proc")
+	if err != nil {
+		return err
+	}
+	program, err := table.Running(programPID)
+	if err != nil {
+		return err
+	}
+	// The program counts as a wrapped command, for the log and the job's processes alike.
+	asCommand := []string{"--quiet", "--", program.Stat.Comm}
+	var f flags
+	command := newCommand(&f)
+	if err := command.Parse(asCommand, io.Discard); err != nil {
+		return err
+	}
+	o, err := newOptions(f, command.Flags)
+	if err != nil {
+		return err
+	}
+	r := &recording{options: o, link: &supervise.Link{Supervisor: program.PID}}
+	monitor, err := r.follow(table)
+	if err != nil {
+		return err
+	}
+
+	stderr, err := setStderrAside()
+	if err != nil {
+		return err
+	}
+	console := newConsole(stderr, true)
+	defer console.close()
+	ctx, ended := context.WithCancel(context.Background())
+	defer ended()
+	go func() {
+		for now, err := program, error(nil); err == nil && now.ID() == program.ID(); now, err = table.Running(program.PID) {
+			time.Sleep(programLookEvery)
+		}
+		ended()
+		time.Sleep(lastRowsPatience)
+		os.Exit(1)
+	}()
+	err = scorep.Serve(ctx, scorep.Config{
+		Plugin: plugin, Program: program.PID, DriverLock: driverLock(), ReadHost: monitor.Read,
+		Tracked: func(pid int) bool { return o.filter.Excludes(table.Identify(pid)) == "" },
+		KeepLog: func(output string, metrics []metric.Metric) (func(string), error) {
+			if output == logfile.Stdout {
+				return nil, errors.New("the standard output is the program's")
+			}
+			args := []string{"--output=" + output}
+			for _, m := range metrics {
+				if m.Source.Call != "" {
+					args = append(args, "--metrics="+m.Name)
+				}
+			}
+			return supervise.RecordBeside(program.PID, supervise.Config{Env: os.Environ(), RecorderArgs: append(args, asCommand...), Warn: console.warn}, stderr)
+		},
+		Warn: console.warn, Flush: console.close,
+	})
+	if err != nil {
+		console.warn(err.Error())
+	}
+	return err
+}
+
+// setStderrAside moves the program's stderr to a descriptor of its own, so that
+// a crash in the driver does not bury its output under goroutine stacks.
+func setStderrAside() (*os.File, error) {
+	const aboveThePlugins = 5
+	fd, err := unix.FcntlInt(2, unix.F_DUPFD_CLOEXEC, aboveThePlugins)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), "stderr"), unix.Dup3(1, 2, 0) // the plugin leaves stdout on /dev/null
+}

@@ -1,0 +1,38 @@
+package scorep
+
+import (
+	"os"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// spool keeps the values out of memory until Score-P collects them: the number
+// of records, then the records. The plugin has it mapped, so what is counted
+// outlives the tracker.
+type spool struct {
+	file  *os.File
+	count *atomic.Uint64
+}
+
+func openSpool() (*spool, error) {
+	const countSize = 8
+	file := os.NewFile(spoolDescriptor, "a temporary file")
+	if _, err := file.Write(make([]byte, countSize)); err != nil {
+		return nil, err
+	}
+	head, err := unix.Mmap(spoolDescriptor, 0, countSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
+		return nil, err
+	}
+	return &spool{file, (*atomic.Uint64)(unsafe.Pointer(&head[0]))}, nil
+}
+
+func (s *spool) add(records []byte) error {
+	_, err := s.file.Write(records)
+	if err == nil {
+		s.count.Add(uint64(len(records) / recordSize))
+	}
+	return err
+}
