@@ -135,9 +135,9 @@ func TestTroubleshootingQuotesTheReadersMessages(t *testing.T) {
 			}
 		}
 	}
-	for _, heading := range []string{"It stops", "It warns"} {
-		for _, cell := range firstCells.FindAllStringSubmatch(section(t, "docs/troubleshooting-reader.md", heading), -1) {
-			if message := strings.Trim(cell[1], "`"); !strings.Contains(source, message) {
+	for _, cell := range firstCells.FindAllStringSubmatch(section(t, "docs/messages.md", "The reader"), -1) {
+		for message := range strings.SplitSeq(strings.Trim(cell[1], "`"), "`, `") {
+			if !strings.Contains(source, message) {
 				t.Errorf("nothing prints %q", message)
 			}
 		}

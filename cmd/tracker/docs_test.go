@@ -95,9 +95,9 @@ func TestManualHasEveryFlag(t *testing.T) {
 }
 
 func TestTroubleshootingQuotesRealMessages(t *testing.T) {
-	page := readText(t, "docs/troubleshooting-tracker.md")
+	page := readText(t, "docs/messages.md")
 	source := readText(t, "cmd/tracker/*.go", "internal/*/*.go", "internal/gpu/driver/*.go")
-	for _, heading := range []string{"It does not start", "Something is missing from the log", "While it runs"} {
+	for _, heading := range []string{"The tracker does not start", "Something is missing from the log", "While the tracker runs"} {
 		messages := firstCode(tableRows(page, heading))
 		if len(messages) == 0 {
 			t.Errorf("no messages under %q", heading)
