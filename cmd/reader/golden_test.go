@@ -26,6 +26,7 @@ var goldens = map[string]string{
 	"node.md":       "node.csv --format markdown",
 	"node.tex":      "node.csv --format latex",
 	"node.html":     "node.csv --by phase",
+	"series.csv":    "released/python.csv --format series",
 	"phases.txt":    "node.csv --by phase -s +10m",
 	"phases.csv":    "node.csv --by phase --format csv",
 	"processes.txt": "node.csv --by process",

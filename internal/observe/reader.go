@@ -129,7 +129,7 @@ func (r *Reader) take(rows []csvlog.Record) (err error) {
 		}
 		s.begin(row, first.AfterHeader)
 	}
-	if r.add(s, rows); begins && row.Events == nil && !r.perProcess && r.throttling < 0 && row.To != NoTime {
+	if r.add(s, rows); begins && row.Events == nil && !r.perProcess && row.To != NoTime {
 		s.until, s.maxStep = r.grain(s.Observation)
 	}
 	if row.To >= s.until {

@@ -88,6 +88,9 @@ func (r *Reader) add(s *series, lines []csvlog.Record) {
 		raise(&o.Others, row.others)
 		r.addMetrics(o, lines)
 	}
+	if x := 100 * row.throttled; r.throttling >= 0 {
+		o.metricAt(r.throttling).AddPolls(row.polls, x, x, 0, x)
+	}
 	if len(o.Processes) > 0 && !r.isAlone(o) {
 		r.addProcesses(o, lines)
 	}
@@ -140,9 +143,6 @@ func (r *Reader) finish(s *series) {
 		o.Watts = s.area / float64(o.Length())
 	}
 	o.InUseWatts, o.Throttled = o.Watts*o.InUse, o.Throttled/o.Polls
-	if r.throttling >= 0 {
-		*o.metricAt(r.throttling) = stats.Constant(o.Polls, 100*o.Throttled)
-	}
 	if r.isAlone(o) {
 		p := &o.Processes[0]
 		p.Polls, p.Memory, p.Last = o.Polls, o.Memory, unknown

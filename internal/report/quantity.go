@@ -45,7 +45,9 @@ func AllQuantities() []Quantity {
 			all = append(all, q)
 		}
 	}
-	all = append(all, network, process, cpu, hostMemory, overview)
+	throttling := quantityOf(metric.Throttling)
+	throttling.Metric = &metric.Throttling
+	all = append(all, throttling, network, process, cpu, hostMemory, overview)
 	for i := range all {
 		all[i].Optional = true
 	}
