@@ -93,6 +93,8 @@ func TestTheFirstFindingIsTheCause(t *testing.T) {
 			"host_memory_growth host_memory near_capacity", "by 120 GiB an hour; then the kernel killed"},
 		"SIGKILL near the limit is no proof": {story{60, "signal:SIGKILL", nil, func(_ int, h *synth.Host) { h.Memory = 0.99 * synth.HostLimitMiB }},
 			"host_memory", "came near its limit: 253 GiB of 256 GiB (99%)."},
+		"half an hour of growth from nothing": {story{32, "signal:SIGKILL", nil, func(minute int, h *synth.Host) { h.Memory = float64(10 + 1000*minute) }},
+			"host_memory_growth", "by 58.6 GiB an hour; at that rate, the limit is 3 h"},
 		"growth far from the host's limit": {story{120, "exit:0", nil, func(minute int, h *synth.Host) { h.Memory += float64(50 * minute) }}, "", ""},
 		"a cap on an idle GPU": {story{120, "exit:0",
 			func(gpu, minute int, s *synth.State) {

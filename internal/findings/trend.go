@@ -51,6 +51,10 @@ func (s *series) latestTrend() (trend, bool) {
 		for start > 0 && s.levels[start-1] > held {
 			start--
 		}
+		// Growth from next to nothing begins below that level.
+		for start > 0 && start < end && s.levels[start-1] > 0 && s.levels[start-1] < s.levels[start] {
+			start--
+		}
 		if end-start > growthLeastSlices {
 			if t, ok := s.trendWithin(start, end); ok {
 				return t, true
