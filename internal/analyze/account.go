@@ -91,7 +91,7 @@ func (a *account) addSummaries(o *observe.Observation, when stats.Interval) {
 		a.device.plot(when, o, metrics)
 	}
 	for _, n := range a.nodes {
-		if n != nil && len(o.Metrics) > 0 {
+		if n != nil && (len(o.Metrics) > 0 || n.until != observe.NoTime) {
 			n.add(o)
 		}
 	}

@@ -39,7 +39,8 @@ type Node struct {
 	Bins    *stats.Bins
 	Covered stats.Intervals
 
-	until int64 // the end of what has been counted
+	until  int64 // the end of what has been counted
+	unread int64 // the end of the rows after that without the host's side, whose time the next reading covers
 }
 
 // add counts the node's time once, though every GPU's row and every tracker repeats it.
@@ -48,6 +49,10 @@ func (n *Node) add(o *observe.Observation) {
 		return
 	}
 	fresh, known := stats.Interval{From: max(o.From, n.until), To: o.To}, false
+	adjoins := o.From <= max(n.until, n.unread) && n.until != observe.NoTime
+	if adjoins {
+		fresh.From = n.until
+	}
 	var cells HostFigures
 	for i, m := range o.Metrics[:min(len(o.Metrics), hostQuantities)] {
 		if m.Known() {
@@ -55,6 +60,9 @@ func (n *Node) add(o *observe.Observation) {
 		}
 	}
 	if !known {
+		if adjoins {
+			n.unread = max(n.unread, o.To)
+		}
 		return
 	}
 	n.until = o.To
