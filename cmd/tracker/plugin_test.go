@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,9 +44,12 @@ func TestPolledPluginHasTheNamesAndUnitsOfScorePs(t *testing.T) {
 
 func TestSamplingPluginLosesNoSampleAtTheOriginalsInterval(t *testing.T) {
 	n := newNode(t)
-	n.play("gpu power=100 burst=400 util=37")
+	const gpu = "gpu power=100 burst=400 util=37"
+	n.play(gpu + " ring=2")
 	p := n.trace(samplingPlugin, "power_usage,utilization_gpu,utilization_mem,clock_sm,clock_mem,mem_used", "SCOREP_METRIC_NVML_SAMPLING_PLUGIN_INTERVAL=5000")
+	time.Sleep(100 * time.Millisecond) // what is lost before the start, as in MPI_Init, is no overrun
 	p.do("start")
+	n.play(gpu)
 	time.Sleep(2600 * time.Millisecond) // the ring holds 2.4 s
 	p.do("collect").finish(0)
 
@@ -203,6 +207,24 @@ func TestAGPUThatHangsCostsOnlyItsOwnCounters(t *testing.T) {
 	p.finish(1)
 	p.wantSaid(1, "GPU 0 gives no values")
 	p.wantValues(power0, 200e3)
+}
+
+func TestPluginsTrackerAnswersOnlyItsOwnProgram(t *testing.T) {
+	n := newNode(t)
+	n.play("gpu")
+	p := n.trace(syncPlugin, "power_usage").do("start")
+	socket, err := os.Readlink(fmt.Sprintf("/proc/%d/fd/3", p.trackers()[0]))
+	n.must(err)
+	sockets, err := os.ReadFile("/proc/net/unix")
+	n.must(err)
+	address := regexp.MustCompile(" " + strings.Trim(socket, "socket:[]") + " (@.*)").FindSubmatch(sockets)[1]
+	stranger, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+	n.must(err)
+	defer syscall.Close(stranger)
+	n.must(syscall.Connect(stranger, &syscall.SockaddrUnix{Name: string(address)}))
+	syscall.Write(stranger, []byte("stop\x00"))
+	p.do("event").finish(0)
+	p.wantValues(power0, 100e3)
 }
 
 func TestOtherRanksKeepNoTrackerAndSayNothing(t *testing.T) {

@@ -76,7 +76,7 @@ func (c *gpuCall) Collect(late bool) {
 		return
 	}
 	c.silent = c.silent && late
-	if r.Overrun && !c.overran {
+	if r.Overrun && c.underWay && !c.overran {
 		c.overran = true
 		c.warn(fmt.Sprintf("%v: the driver's sample buffer overran, and samples are missing", c.device.Info()))
 	}

@@ -25,6 +25,7 @@ type meter struct {
 	counters []*counter      // by id
 	poller   *record.Poller
 	probed   bool
+	underWay bool // the first poll is over, which may be long after the probe
 
 	thorough bool   // this poll includes the slow calls
 	records  []byte // of this poll
@@ -94,5 +95,6 @@ func (m *meter) describe(token string) (descriptions []byte) {
 func (m *meter) poll(thorough bool) []byte {
 	m.thorough, m.records = thorough, m.records[:0]
 	m.poller.Poll(pollPatience)
+	m.underWay = true
 	return m.records
 }

@@ -17,7 +17,6 @@ package scorep
 import (
 	"bufio"
 	"encoding/binary"
-	"net"
 	"os"
 	"strconv"
 	"strings"
@@ -81,30 +80,38 @@ func steadyOrigin() (origin time.Time) {
 
 type request struct {
 	verb, token string
-	connection  *net.UnixConn
+	connection  *os.File
 }
 
-func (r request) signal(code int32) { binary.Write(r.connection, binary.NativeEndian, code) }
+func (r request) signal(code int32) {
+	r.connection.Write(binary.NativeEndian.AppendUint32(nil, uint32(code)))
+}
 
 func (r request) reply(body []byte) {
 	r.connection.Write(append(binary.NativeEndian.AppendUint32(nil, uint32(len(body))), body...))
 	r.connection.Close()
 }
 
-// listen passes on the program's requests, and nobody else's.
+// listen passes on the program's requests, and nobody else's. It does without
+// package net, which would add to the memory of every tracker.
 func listen(program int) (<-chan request, error) {
-	file := os.NewFile(listenerDescriptor, "the plugin's socket")
-	defer file.Close()
-	listener, err := net.FileListener(file)
+	unix.CloseOnExec(listenerDescriptor)
+	if err := unix.SetNonblock(listenerDescriptor, true); err != nil {
+		return nil, err
+	}
+	listener, err := os.NewFile(listenerDescriptor, "the plugin's socket").SyscallConn()
 	if err != nil {
 		return nil, err
 	}
-	requests := make(chan request)
-	go func() {
-		defer listener.Close()
-		lines := bufio.NewReader(nil)
-		for accepted, err := listener.Accept(); err == nil; accepted, err = listener.Accept() {
-			if connection, local := accepted.(*net.UnixConn); local && peer(connection) == program {
+	requests, lines := make(chan request), bufio.NewReader(nil)
+	go listener.Read(func(uintptr) (done bool) {
+		for {
+			fd, _, err := unix.Accept4(listenerDescriptor, unix.SOCK_CLOEXEC)
+			if err != nil {
+				return false // wait for the next
+			}
+			connection := os.NewFile(uintptr(fd), "the plugin")
+			if peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil && int(peer.Pid) == program {
 				lines.Reset(connection)
 				if line, err := lines.ReadString(0); err == nil {
 					verb, token, _ := strings.Cut(strings.TrimSuffix(line, "\x00"), " ")
@@ -112,21 +119,10 @@ func listen(program int) (<-chan request, error) {
 					continue
 				}
 			}
-			accepted.Close()
+			connection.Close()
 		}
-	}()
+	})
 	return requests, nil
-}
-
-func peer(connection *net.UnixConn) (pid int) {
-	if raw, err := connection.SyscallConn(); err == nil {
-		raw.Control(func(fd uintptr) {
-			if who, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
-				pid = int(who.Pid)
-			}
-		})
-	}
-	return pid
 }
 
 // closeInherited lets go of the program's files: a pipe would not end while we
