@@ -3,9 +3,11 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"os"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"gputrack/internal/analyze"
@@ -13,6 +15,7 @@ import (
 	"gputrack/internal/findings"
 	"gputrack/internal/input"
 	"gputrack/internal/report"
+	"gputrack/internal/safetext"
 )
 
 func main() {
@@ -38,9 +41,11 @@ func read(f *flags, arguments []string, stdin io.Reader, stdout, stderr io.Write
 	if err != nil {
 		return err
 	}
-	if j.request.Files, err = input.Find(j.paths, stdin, f.recursive); err != nil {
+	files, err := input.Find(j.paths, stdin, f.recursive)
+	if err != nil {
 		return err
 	}
+	j.request.Files = files.Files
 	for _, file := range j.request.Files {
 		defer file.Close()
 	}
@@ -55,6 +60,12 @@ func read(f *flags, arguments []string, stdin io.Reader, stdout, stderr io.Write
 	j.traceRuns(&traces)
 	result, err := analyze.Analyze(&j.request)
 	bar.clear()
+	if files.LeftOut != "" && errors.As(err, new(analyze.NoLogError)) && !slices.Contains(j.paths, input.Stdin) {
+		f.recursive = true // what looked like logs at the top are none
+		return read(f, arguments, stdin, stdout, stderr)
+	} else if files.LeftOut != "" {
+		result.Warnings = append(result.Warnings, safetext.Line("logs further down, as in "+files.LeftOut+", are left out; -r reads them too"))
+	}
 	if err != nil {
 		warn(notes, result.Warnings)
 		return err

@@ -41,7 +41,7 @@ func requestFor(t *testing.T, texts ...string) *Request {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &Request{Files: files, By: ByGPU, Plots: true}
+	return &Request{Files: files.Files, By: ByGPU, Plots: true}
 }
 
 func mustRun(t *testing.T, request *Request) *Result {

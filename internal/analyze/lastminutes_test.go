@@ -26,8 +26,8 @@ func lastMinutesAfter(t *testing.T, second synth.State) *LastMinutes {
 	var text bytes.Buffer
 	log.WriteFormat1(&text)
 	files, _ := input.Find([]string{input.Stdin}, &text, false)
-	defer files[0].Close()
-	result, err := Analyze(&Request{Files: files, By: ByGPU})
+	defer files.Files[0].Close()
+	result, err := Analyze(&Request{Files: files.Files, By: ByGPU})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -15,6 +15,9 @@ import (
 	"gputrack/internal/words"
 )
 
+// NoLogError says that the files hold no rows of any log.
+type NoLogError struct{ error }
+
 // sortOut looks at each file's first rows, and passes over the files that hold none.
 func (a *analysis) sortOut() error {
 	var all []*timeline.Source
@@ -39,12 +42,14 @@ func (a *analysis) sortOut() error {
 			}
 			a.warnings.add("skipped file", "%v; skipped", err)
 			unusable = true
+		case len(all) == 1 && canPassOver(s.File.File, err):
+			return NoLogError{err}
 		default:
 			return err
 		}
 	}
 	if len(a.sources) == 0 && unusable {
-		return fmt.Errorf("none of the %d files is a log with rows", len(all))
+		return NoLogError{fmt.Errorf("none of the %d files is a log with rows", len(all))}
 	} else if len(a.sources) == 0 {
 		return fmt.Errorf("%s only goes with a log; name that log, and this file is found beside it", all[0].Name)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"runtime"
 	"slices"
 	"sync"
@@ -134,6 +135,9 @@ func (p *pass) open(r *Reader, options *Options) error {
 	if otherlog.IsTerminalCapture(text) {
 		return notALog{errors.New("is a capture of a terminal, as of watch, which holds only the characters that changed; " + otherlog.Advice)}
 	}
+	if readersOwn.Match(text[:min(len(text), 100)]) {
+		return notALog{errors.New("is an output of the reader, not a log")}
+	}
 	start, err := r.startOf(text, options)
 	if p.boxes == nil {
 		if p.boxes = findBoxTables(b, p.blocks, start, err, options); p.boxes != nil {
@@ -165,6 +169,9 @@ func (p *pass) open(r *Reader, options *Options) error {
 	}
 	return nil
 }
+
+// readersOwn begins --format series and csv, which people save beside their logs.
+var readersOwn = regexp.MustCompile(`^(?:time,elapsed_s,run,|(?:group,)?gpu,host,polls,power_W_max,)`)
 
 // peekBytes hold the first round of a node's GPUs.
 const peekBytes = 6 << 10

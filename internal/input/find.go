@@ -22,8 +22,7 @@ var (
 
 // Find turns arguments into files. A directory gives the files in it that are named like
 // logs: to any depth if recursive or if it has none itself. A file that is named twice is listed once.
-func Find(arguments []string, stdin io.Reader, recursive bool) ([]*File, error) {
-	var files Set
+func Find(arguments []string, stdin io.Reader, recursive bool) (files Set, err error) {
 	for _, path := range arguments {
 		if path == Stdin {
 			files.Add(&File{Name: "standard input", stream: stdin})
@@ -31,19 +30,19 @@ func Find(arguments []string, stdin io.Reader, recursive bool) ([]*File, error) 
 		}
 		info, err := os.Stat(path)
 		if err != nil {
-			return nil, openError(path, err)
+			return files, openError(path, err)
 		}
 		if !info.IsDir() {
 			files.Add(&File{Name: path, info: info})
 			continue
 		}
 		if found, err := files.addDirectory(path, recursive); err != nil {
-			return nil, err
+			return files, err
 		} else if !found {
-			return nil, fmt.Errorf("%s holds no log: no name in it ends in %s, compressed or not", path, strings.Join(logSuffixes, ", "))
+			return files, fmt.Errorf("%s holds no log: no name in it ends in %s, compressed or not", path, strings.Join(logSuffixes, ", "))
 		}
 	}
-	return files.Files, nil
+	return files, nil
 }
 
 // addDirectory follows no link to a directory, which could lead in a circle.
@@ -67,11 +66,14 @@ func (s *Set) addDirectory(directory string, recursive bool) (found bool, err er
 			found = true
 		}
 	}
-	if found && !recursive {
-		return true, nil
-	}
+	direct := found
 	for _, entry := range entries {
-		if entry.IsDir() {
+		if entry.IsDir() && direct && !recursive {
+			if holds, _ := new(Set).addDirectory(filepath.Join(directory, entry.Name()), false); holds {
+				s.LeftOut = filepath.Join(directory, entry.Name())
+				break
+			}
+		} else if entry.IsDir() {
 			below, err := s.addDirectory(filepath.Join(directory, entry.Name()), true)
 			if found = found || below; err != nil {
 				return false, err
@@ -83,8 +85,9 @@ func (s *Set) addDirectory(directory string, recursive bool) (found bool, err er
 
 // Set is files in the order of their adding, each once under whatever name.
 type Set struct {
-	Files []*File
-	alike map[[2]int64][]*File // by size and time of change
+	Files   []*File
+	LeftOut string               // a directory with further logs, which only a recursive search takes
+	alike   map[[2]int64][]*File // by size and time of change
 }
 
 // Add takes in a file, unless the set has it.

@@ -90,7 +90,8 @@ func TestAMetricIsOneEntry(t *testing.T) {
 	}
 	request := analyze.Request{By: analyze.ByGPU}
 	request.Reading.Metrics, _, _ = report.Needs(quantities)
-	request.Files, _ = input.Find([]string{input.Stdin}, strings.NewReader(recordLog(t)), false)
+	found, _ := input.Find([]string{input.Stdin}, strings.NewReader(recordLog(t)), false)
+	request.Files = found.Files
 	defer request.Files[0].Close()
 	result, err := analyze.Analyze(&request)
 	if err != nil {

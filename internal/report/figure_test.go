@@ -23,8 +23,8 @@ func figureOf(t *testing.T, readings int, reading func(i int) (after time.Durati
 		}
 	}
 	files, _ := input.Find([]string{input.Stdin}, strings.NewReader(log.String()), false)
-	defer files[0].Close()
-	result, err := analyze.Analyze(&analyze.Request{Files: files, By: analyze.ByGPU, Plots: true})
+	defer files.Files[0].Close()
+	result, err := analyze.Analyze(&analyze.Request{Files: files.Files, By: analyze.ByGPU, Plots: true})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -37,7 +37,8 @@ type Bound struct {
 const day = 24 * stats.Hour
 
 var (
-	dateAndTime = regexp.MustCompile(`^(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[ T_]+(\d\d?)(?::(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)?)? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?)?$`)
+	dateAndTime  = regexp.MustCompile(`^(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[ T_]+(\d\d?)(?::(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)?)? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?)?$`)
+	yearAndMonth = regexp.MustCompile(`^((?:19|20)\d\d)(?:[-/](0?[1-9]|1[0-2]))?$`)
 	// As in nvml_20230531-214237_node1.csv, with or without the rest of the name.
 	fileStamp = regexp.MustCompile(`^(?:.*[_/-])?((?:19|20)\d\d)(\d\d)(\d\d)(?:[-_T]?(\d\d)(\d\d)(\d\d)?()(Z)?(?:[._]\D.*|_\d+(?:\.\D.*)?)?)?$`)
 	timeOfDay = regexp.MustCompile(`^\d\d?:\d\d(:\d\d(\.\d{1,9})?)?$`)
@@ -62,6 +63,16 @@ func parseBound(text string) (b Bound, err error) {
 		b.Anchor = TimeOfDay
 	case dateAndTime.MatchString(b.Text):
 		err = b.setDate(dateAndTime.FindStringSubmatch(b.Text))
+	case yearAndMonth.MatchString(b.Text):
+		m := yearAndMonth.FindStringSubmatch(b.Text)
+		year, _ := strconv.Atoi(m[1])
+		month, months := 1, 12
+		if m[2] != "" {
+			month, _ = strconv.Atoi(m[2])
+			months = 1
+		}
+		first := time.Date(year, time.Month(month), 1, 0, 0, 0, 0, time.UTC)
+		b.Anchor, b.micros, b.unit = WallClock, first.UnixMicro(), first.AddDate(0, months, 0).Sub(first).Microseconds()
 	case fileStamp.MatchString(b.Text):
 		err = b.setDate(fileStamp.FindStringSubmatch(b.Text))
 	case unixTime.MatchString(b.Text):
