@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/klauspost/compress/gzip"
@@ -42,10 +44,29 @@ func (f *File) Size() int64 {
 // maxZstdWindow is the most that the zstd command takes without a flag.
 const maxZstdWindow = 128 << 20
 
+// Hundreds of logs may be read side by side. Beyond maxOpen, each is open only for a read, to stay within ulimit -n.
+const maxOpen = 32
+
+var beingRead atomic.Int64
+
+type closedFile string
+
+func (name closedFile) ReadAt(p []byte, offset int64) (int, error) {
+	file, err := os.Open(string(name))
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	return file.ReadAt(p, offset)
+}
+
 // Read calls use with the file's text. The stored bytes are also written to progress.
 func (f *File) Read(progress io.Writer, use func(text io.Reader) error) error {
 	var stored io.Reader
-	if f.IsRegular() {
+	defer beingRead.Add(-1)
+	if crowded := beingRead.Add(1) > maxOpen; crowded && f.IsRegular() {
+		stored = io.NewSectionReader(closedFile(f.Name), 0, math.MaxInt64)
+	} else if f.IsRegular() {
 		file, err := os.Open(f.Name)
 		if err != nil {
 			return openError(f.Name, err)
