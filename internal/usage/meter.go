@@ -18,8 +18,8 @@ type Span struct {
 // has a reading of the counter, so spans wait for the next one. Its zero value is ready.
 type Meter struct {
 	counting bool    // there is a reading to count from
-	doubted  bool    // and it ended a rise that was refused
 	counter  float64 // that reading
+	behind   float64 // how much less than the polls it rose while it was refused
 	module   bool
 	waiting  []waitingSpan
 }
@@ -57,13 +57,16 @@ func (m *Meter) Add(into *Usage, s *Span) {
 	}
 }
 
+// Waits reports whether spans wait for a reading of the counter.
+func (m *Meter) Waits() bool { return len(m.waiting) > 0 }
+
 // Break says that time is missing here, or that no more follows. What the
 // counter rises by meanwhile may be another job's, and does not count.
 func (m *Meter) Break() {
 	for i := range m.waiting {
 		m.waiting[i].integrate(m.waiting[i].into)
 	}
-	m.waiting, m.counting, m.doubted = m.waiting[:0], false, false
+	m.waiting, m.counting, m.behind = m.waiting[:0], false, 0
 }
 
 func (s *Span) integral() float64 { return s.Watts * float64(s.Length) * (1 / second) }
@@ -102,7 +105,13 @@ func (m *Meter) settle(counter float64) {
 	if rise < 0 && integral != integral {
 		rise = counter // a reset, and no power to stand in: what was counted since is all there is
 	}
-	m.doubted = !m.couldHaveDrawn(rise, &all)
+	// A counter that dipped or stood still may catch up, and that energy has been booked already.
+	excess := rise - integral
+	catchesUp := !m.module && math.Abs(excess-m.behind) < math.Abs(excess)
+	refused := catchesUp || !m.couldHaveDrawn(rise, &all)
+	if m.behind -= excess; catchesUp || !refused {
+		m.behind = 0
+	}
 	for i := range m.waiting {
 		w := &m.waiting[i]
 		length, into := float64(w.Length), w.into
@@ -111,7 +120,7 @@ func (m *Meter) settle(counter float64) {
 			joules = rise * (w.integral() / integral)
 		}
 		switch {
-		case m.doubted:
+		case refused:
 			into.refused += length
 			w.integrate(into)
 		case m.module:
@@ -130,10 +139,9 @@ func (m *Meter) settle(counter float64) {
 // How far a counter may be from the polls, as a factor either way. Real ones
 // differ by half on an idle or bursty GPU, and a few polls can miss far more.
 const (
-	manyPolls       = 10
-	farFromMany     = 4
-	farFromFew      = 15
-	farAfterRefusal = 1.5 // a counter that dipped or stood still catches up
+	manyPolls   = 10
+	farFromMany = 4
+	farFromFew  = 15
 
 	aboveLimit  = 1.25 // a board passes its limit for moments
 	anyLimit    = 5000 // watts that no board or module draws
@@ -143,9 +151,7 @@ const (
 // couldHaveDrawn judges a rise of the counter in the time of s.
 func (m *Meter) couldHaveDrawn(rise float64, s *Span) bool {
 	far := float64(farFromFew)
-	if m.doubted && !m.module {
-		far = farAfterRefusal
-	} else if s.Polls >= manyPolls {
+	if s.Polls >= manyPolls {
 		far = farFromMany
 	}
 	least, most := 0.1, float64(anyLimit)
