@@ -17,7 +17,6 @@ type consumer struct {
 	logs    map[*timeline.Log]*openLog
 	nodes   []*Node
 	phases  phaseList
-	oneJob  observe.Observation
 
 	tracked, simulated     bool
 	spanCutByWindow, holed bool
@@ -100,6 +99,14 @@ func (c *consumer) takeSpeaker(d *device, a *account, m *timeline.Moment) error 
 		if before := d.account; a.group != nil && (before == nil || d.marked || before.open != a.open || before.phase != a.phase) {
 			a.group.Count++
 		}
+		// The time between a node's jobs is a run of its own, but its GPU is not unused.
+		if before := d.account; before != nil && before.log == a.log && before.run.Job != a.run.Job {
+			if a.run.Job == "" {
+				a.inRun.EverOccupied = true
+			} else if before.run.Job == "" {
+				before.inRun.EverOccupied = true
+			}
+		}
 		c.phases.note(d, m.Phase, m.From)
 		c.holed = c.holed || d.leftAt != observe.NoZone && d.leftAt != m.Offset
 	}
@@ -124,25 +131,18 @@ func (c *consumer) share(d *device, a *account, m *timeline.Moment, counts share
 	if len(m.Processes) < 2 || !slices.ContainsFunc(m.Processes, func(p observe.Process) bool { return p.Job != m.Job }) {
 		return a.take(m.Observation, m, 1)
 	}
-	var jobs []*observe.Labels
-	for _, p := range m.Processes {
-		if !slices.ContainsFunc(jobs, func(l *observe.Labels) bool { return l.Job == p.Job }) {
-			jobs = append(jobs, p.Labels)
-		}
-	}
 	if counts&forGPU != 0 {
 		if a, err = c.entered(d, m, m.Labels, forGPU); err != nil {
 			return err
 		}
 		a.add(m.Observation, 0)
 	}
-	for _, job := range jobs {
-		c.oneJob.Set(m.Observation)
-		c.oneJob.Keep(func(p *observe.Process) bool { return p.Job == job.Job })
-		if a, err = c.entered(d, m, job, forRun); err != nil {
+	jobs := m.ByJob()
+	for i := range jobs {
+		if a, err = c.entered(d, m, jobs[i].Labels, forRun); err != nil {
 			return err
 		}
-		if err := a.take(&c.oneJob, m, 1/float64(len(jobs))); err != nil {
+		if err := a.take(&jobs[i], m, 1/float64(len(jobs))); err != nil {
 			return err
 		}
 	}

@@ -18,16 +18,17 @@ type openLog struct {
 	runs      map[timeline.Run]*openRun // that cannot be complete before the log lets go of them
 	met       map[timeline.Run]bool
 	hasPhases bool
+	tidied    int64 // when its old runs were last released
 }
 
 // accountOf finds the account for a moment, or for one of its processes.
 func (c *consumer) accountOf(d *device, m *timeline.Moment, l *observe.Labels, counts share) (a *account, err error) {
 	log := c.logs[m.Log]
 	if log == nil {
-		log = &openLog{Log: m.Log, byKey: map[accountKey]*account{}, runs: map[timeline.Run]*openRun{}, met: map[timeline.Run]bool{}}
+		log = &openLog{Log: m.Log, tidied: m.From, byKey: map[accountKey]*account{}, runs: map[timeline.Run]*openRun{}, met: map[timeline.Run]bool{}}
 		c.logs[m.Log] = log
 	}
-	key, month := accountKey{device: d, run: m.Log.RunOf(l.Job, l.Label), phase: l.Phase, share: counts}, stats.Interval{From: math.MinInt64, To: math.MaxInt64}
+	key, month := accountKey{device: d, run: m.RunOf(l), phase: l.Phase, share: counts}, stats.Interval{From: math.MinInt64, To: math.MaxInt64}
 	if c.By == ByMonth && m.From != observe.NoTime {
 		key.month, month = monthOf(m.Whole.From, m.Offset)
 	}
@@ -36,7 +37,9 @@ func (c *consumer) accountOf(d *device, m *timeline.Moment, l *observe.Labels, c
 		return a, nil
 	}
 	if log.runs[key.run] == nil {
-		c.releaseOldRuns(log, m.From)
+		if m.From > log.tidied+stats.Hour {
+			c.releaseOldRuns(log, m.From)
+		}
 		_, planned := log.Runs[key.run]
 		if log.runs[key.run], err = c.runs.hold(key.run, planned && !log.met[key.run]); err != nil {
 			return nil, err
@@ -93,9 +96,7 @@ func (c *consumer) nodeOf(host string) *Node {
 func (c *consumer) Finish(l *timeline.Log) {
 	log := c.logs[l]
 	if delete(c.logs, l); log != nil {
-		for len(log.accounts) > 0 {
-			c.release(log, log.accounts[0].open)
-		}
+		c.releaseBut(log, nil)
 	}
 	for key := range l.Runs {
 		if log == nil || !log.met[key] {
@@ -107,27 +108,29 @@ func (c *consumer) Finish(l *timeline.Log) {
 
 // releaseOldRuns keeps the log of a whole node, with thousands of jobs, from holding the bins of all.
 func (c *consumer) releaseOldRuns(log *openLog, now int64) {
-	since := max(now, observe.NoTime/2) - 24*stats.Hour
 	recent := map[*openRun]bool{}
 	for _, a := range log.accounts {
-		recent[a.open] = recent[a.open] || a.run.Job == "" || max(a.period.Last.Micros, log.Runs[a.run].To) > since
+		recent[a.open] = recent[a.open] || a.run.Job == "" || max(a.period.Last.Micros, log.Runs[a.run].To) > now-24*stats.Hour
 	}
-	for _, a := range slices.Clone(log.accounts) {
-		if !recent[a.open] && !a.closed {
-			c.release(log, a.open)
-		}
-	}
+	log.tidied = now
+	c.releaseBut(log, recent)
 }
 
-func (c *consumer) release(log *openLog, r *openRun) {
+func (c *consumer) releaseBut(log *openLog, kept map[*openRun]bool) {
+	var released []*openRun
 	log.accounts = slices.DeleteFunc(log.accounts, func(a *account) bool {
-		if a.open == r {
-			a.close()
-			delete(log.byKey, a.accountKey)
+		if kept[a.open] {
+			return false
 		}
-		return a.closed
+		a.close()
+		if delete(log.byKey, a.accountKey); log.runs[a.run] != nil {
+			released = append(released, a.open)
+			delete(log.runs, a.run)
+		}
+		return true
 	})
-	delete(log.runs, r.key)
-	r.noteLog(log)
-	c.runs.release(r)
+	for _, r := range released {
+		r.noteLog(log)
+		c.runs.release(r)
+	}
 }

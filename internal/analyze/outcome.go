@@ -16,6 +16,8 @@ type Outcome struct {
 	Orphaned    bool           // it has no last row since its batch script ended, after which Slurm kills the tracker
 	CutShort    bool           // the window or the phases may leave out its end
 	LastMinutes *LastMinutes   // nil unless it failed, or a tracker's log of it breaks off
+
+	outlived bool // its log goes on without it, as a whole node's does, and so has no last row for it
 }
 
 // Failed reports whether the log says that the run ended badly.
@@ -25,12 +27,12 @@ func (o *Outcome) Failed() bool {
 
 // Unfinished reports whether what was read ends with the run's failure, or with no ending at all.
 func (o *Outcome) Unfinished() bool {
-	return !o.CutShort && (o.Failed() || o.Ending.How == "" && !o.Orphaned)
+	return !o.CutShort && (o.Failed() || o.Ending.How == "" && !o.Orphaned && !o.outlived)
 }
 
 // TellsEnding reports whether the run's logs are of a kind that has an ending.
 func (r *Run) TellsEnding() bool {
-	return r.Ending.How != "" || slices.ContainsFunc(r.GPUs, func(g *GPU) bool { return g.SeesProcesses })
+	return r.Ending.How != "" || !r.outlived && slices.ContainsFunc(r.GPUs, func(g *GPU) bool { return g.SeesProcesses })
 }
 
 // ends gathers the events that tell of a run's end.
@@ -38,6 +40,7 @@ type ends struct {
 	Outcome
 	stops    map[string]int64 // when the last tracker on each host stopped
 	orphaned int64
+	logsEnd  int64
 }
 
 // gravity orders endings. One that is unknown is graver than success, since that node may have been killed.
@@ -88,6 +91,7 @@ func (r *openRun) settleOutcome(hosts [][]*GPU) {
 		return
 	}
 	run.Orphaned = run.Ending.How == "" && r.ends.orphaned != 0 && r.ends.orphaned > run.Last.Micros-killWait
+	run.outlived = run.Job != "" && r.ends.stops == nil && r.ends.logsEnd > run.Last.Micros+stats.Minute
 	mayBeCut := r.Window.End.Anchor != window.Open || len(r.Phases) > 0
 	if run.CutShort = mayBeCut && lastStop != run.Last.Micros; run.Unfinished() && run.TellsEnding() {
 		run.LastMinutes = lastMinutesOf(run)

@@ -166,6 +166,7 @@ func (r *openRun) noteLog(log *openLog) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.facts.Label, r.facts.Job, r.facts.Log = r.key.Label, r.key.Job, min(log.Name(), cmp.Or(r.facts.Log, log.Name()))
+	r.ends.logsEnd = max(r.ends.logsEnd, log.Clock)
 	if r.facts.logs++; log.hasPhases {
 		r.facts.logsOfPhases++
 	}

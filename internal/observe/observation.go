@@ -74,12 +74,32 @@ func (o *Observation) Set(other *Observation) {
 // IdleUtil is the utilisation, in percent, below which a GPU is idle.
 const IdleUtil = 2.0
 
-// Keep narrows the observation to some of its processes, at least one. The rest become others.
+// Keep narrows the observation to some of its processes, at least one.
 func (o *Observation) Keep(keep func(*Process) bool) {
 	all := len(o.Processes)
-	if o.Processes = slices.DeleteFunc(o.Processes, func(p Process) bool { return !keep(&p) }); len(o.Processes) == all {
-		return
+	if o.Processes = slices.DeleteFunc(o.Processes, func(p Process) bool { return !keep(&p) }); len(o.Processes) < all {
+		o.narrow(all)
 	}
+}
+
+// ByJob returns the observation as each of its jobs would have it.
+func (o *Observation) ByJob() (jobs []Observation) {
+	places := map[string]int{}
+	for _, p := range o.Processes {
+		if _, known := places[p.Job]; !known {
+			places[p.Job], jobs = len(jobs), append(jobs, Observation{o.Readings, o.Labels, nil, o.Metrics})
+		}
+		job := &jobs[places[p.Job]]
+		job.Processes = append(job.Processes, p)
+	}
+	for i := range jobs {
+		jobs[i].narrow(len(o.Processes))
+	}
+	return jobs
+}
+
+// narrow makes the observation one of the processes that are left of so many. The rest become others.
+func (o *Observation) narrow(all int) {
 	if o.Others = orElse(o.Others, 0) + float64(all-len(o.Processes)); o.Scope == Tracked {
 		o.Memory = memoryOf(o.Processes, o.Polls)
 	}

@@ -7,7 +7,7 @@ import (
 	"gputrack/internal/stats"
 )
 
-// Spool holds the observations of a file that cannot be read in time order as it stands.
+// Spool holds the observations of files that cannot be read in time order as they stand.
 type Spool struct {
 	*spool.File
 	labels  []*Labels
@@ -17,7 +17,10 @@ type Spool struct {
 // NewSpool creates a spool in a temporary file.
 func NewSpool() (*Spool, error) {
 	file, err := spool.New()
-	return &Spool{File: file, numbers: map[*Labels]int{}}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Spool{File: file, numbers: map[*Labels]int{}}, nil
 }
 
 type spooled struct {

@@ -3,6 +3,7 @@ package timeline
 import (
 	"math"
 	"slices"
+	"sort"
 
 	"gputrack/internal/observe"
 	"gputrack/internal/stats"
@@ -24,6 +25,10 @@ type board struct {
 	tryAt     int       // the length of waiting at which it pays to settle
 	meter     usage.Meter
 
+	// Any log's latest reading of the counter. A span that takes over in the middle of another counts from it.
+	readAt  int64
+	reading float64
+
 	holders []*Moment // scratch for decide
 }
 
@@ -42,7 +47,7 @@ type instance struct {
 }
 
 func newBoard(g *group) *board {
-	return &board{group: g, now: observe.NoTime, othersEnd: observe.NoTime}
+	return &board{group: g, now: observe.NoTime, othersEnd: observe.NoTime, readAt: never}
 }
 
 func (b *board) instanceOf(device observe.Device) *instance {
@@ -90,13 +95,10 @@ func (b *board) add(s *stream, i *instance, o *observe.Observation) (spare *obse
 		// What decide comes to for an observation that nothing overlaps.
 		m.Role, m.part, m.closed, b.leaving = Speaks, m.Whole, true, append(b.leaving, m)
 		i.spoken, i.inScope = o.To, o.InScope
-		b.book(m.Whole, m, m)
+		b.book(m.Whole, m, m.Watts, m)
 		return spare, b.deliver()
 	}
-	at := len(b.waiting)
-	for at > 0 && b.waiting[at-1].From > o.From {
-		at--
-	}
+	at := sort.Search(len(b.waiting), func(i int) bool { return b.waiting[i].From > o.From })
 	if b.waiting = slices.Insert(b.waiting, at, m); len(b.waiting) < b.tryAt {
 		return spare, nil
 	}
@@ -110,8 +112,8 @@ const maxWaiting = 8192
 func (b *board) settle() error {
 	limit := b.group.horizon
 	for _, s := range b.streams {
-		if len(b.waiting) > maxWaiting && s.horizon < s.log.clock-stats.Hour {
-			s.horizon = s.log.clock - stats.Hour
+		if len(b.waiting) > maxWaiting && s.horizon < s.log.Clock-stats.Hour {
+			s.horizon = s.log.Clock - stats.Hour
 		}
 		limit = min(limit, s.horizon)
 	}
@@ -153,15 +155,15 @@ func (b *board) skipTo(at int64) {
 	}
 }
 
-// book gives the holders equal shares of a piece of the board's time, at the power that one observation has.
-func (b *board) book(piece stats.Interval, power *Moment, holders ...*Moment) {
+// book gives the holders equal shares of a piece of the board's time, with the power of one observation.
+func (b *board) book(piece stats.Interval, power *Moment, watts float64, holders ...*Moment) {
 	b.skipTo(piece.From)
 	b.now = piece.To
-	s := usage.Span{Watts: power.Watts, Limit: max(power.PowerLimit, power.Power.Max()), Module: power.Module, Counter: math.NaN()}
+	s := usage.Span{Watts: watts, Limit: max(power.PowerLimit, power.Power.Max()), Module: power.Module, Counter: math.NaN()}
 	for i, m := range holders {
 		left := int64(len(holders) - i)
 		s.Length, s.InUse, s.InUseWatts = piece.Length()/left, m.InUse, m.InUseWatts
-		if piece.From += s.Length; m != power {
+		if piece.From += s.Length; m != power || watts != m.Watts {
 			s.InUseWatts = s.Watts * s.InUse
 		}
 		if s.Polls = power.Polls; s.Length < power.Length() {
@@ -190,7 +192,7 @@ func (b *board) deliver() error {
 
 func (b *board) hand(m *Moment) error {
 	g := b.group
-	if m.part != m.Whole || m.Role != Speaks {
+	if m.part != m.Whole || m.Role != Speaks || m.correction != 0 {
 		m.narrow()
 		m.Usage.Correct(m.correction)
 	}

@@ -2,7 +2,6 @@ package timeline
 
 import (
 	"cmp"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"sort"
@@ -12,19 +11,12 @@ import (
 	"gputrack/internal/stats"
 )
 
-// Run identifies one execution of the user's work.
-type Run struct {
-	Job, Label string
-	// Without a job: where and when its first log began.
-	Place string
-	Began int64
-}
-
 // Log is one logger's record while the clock ran forward, in however many files.
 type Log struct {
 	Runs map[Run]stats.Interval // as far as the plan knows them, each from its first row to its last
 	// Repeats is set if the clock went back before it, and nothing in the log says so.
 	Repeats bool
+	Clock   int64 // the latest time that has been read
 
 	parts []*part
 	stats.Interval
@@ -33,19 +25,10 @@ type Log struct {
 	era     int   // how often the clock has gone back
 	before  *Log  // the same logger's record that it goes on from
 	stepped bool  // the clock went back between the two
-	jobless Run
 }
 
 // Name is that of the log's first file.
 func (l *Log) Name() string { return l.parts[0].source.Name }
-
-// RunOf returns the run that rows with these labels belong to.
-func (l *Log) RunOf(job, label string) Run {
-	if job != "" {
-		return Run{Job: job, Label: label}
-	}
-	return Run{Label: label, Place: l.jobless.Place, Began: l.jobless.Began}
-}
 
 type partEnd struct {
 	*part
@@ -153,7 +136,12 @@ func (p *part) mayFollow(e partEnd) bool {
 	if a.Spans || b.Spans {
 		return a.Spans == b.Spans && a.Label == b.Label
 	}
-	return *a.Log == *b.Log && step <= observe.GapSteps*max(e.step, p.step) && (step > 0 || step <= -stats.Hour/2)
+	// A file that begins later than the next poll was due is no rotation, and the time before it is no run's.
+	longest := observe.GapSteps * max(e.step, p.step)
+	if e.source != p.source {
+		longest = max(e.step, p.step) * 3 / 2
+	}
+	return *a.Log == *b.Log && step <= longest && (step > 0 || step <= -stats.Hour/2)
 }
 
 // logsOf follows each chain of parts, and begins another log where the clock goes back or a copy branches off.
@@ -163,7 +151,7 @@ func logsOf(parts []*part) (logs []*Log) {
 		if p.log != nil {
 			return p.log
 		}
-		l := &Log{Interval: p.Interval, began: p.From, stepped: p.repeats, Repeats: p.repeats && (p.first.Events == nil || !p.first.Events.ClockStep)}
+		l := &Log{Runs: map[Run]stats.Interval{}, Interval: p.Interval, began: p.From, stepped: p.repeats, Repeats: p.repeats && (p.first.Events == nil || !p.first.Events.ClockStep)}
 		if p.previous != nil {
 			l.before = place(p.previous)
 			l.began = l.before.began
@@ -179,47 +167,8 @@ func logsOf(parts []*part) (logs []*Log) {
 	for _, p := range parts {
 		place(p)
 	}
-	nameRuns(logs)
+	findRuns(parts)
 	return logs
-}
-
-// nameRuns says which run the rows without a job belong to. Trackers that have ranks and
-// share a label, and other tools' files in one directory, are one run while they overlap.
-func nameRuns(logs []*Log) {
-	type family struct{ label, directory string }
-	type overlap struct {
-		run Run
-		end int64
-	}
-	latest := map[family]*overlap{}
-	overlaps := make(map[*Log]*overlap, len(logs))
-	for _, l := range logs {
-		first := l.parts[0].first
-		o, f := &overlap{Run{Place: cmp.Or(first.Host, first.Device.ID), Began: l.began}, l.To}, family{label: first.Label}
-		if !first.Spans {
-			o.run.Place, f.directory = l.parts[0].source.Unpacked(), filepath.Dir(l.Name())
-		}
-		switch earlier := latest[f]; {
-		case l.before != nil:
-			o = overlaps[l.before]
-		case first.Spans && first.Rank == "" || l.To == observe.NoTime:
-		case earlier != nil && (l.From < earlier.end || l.From == earlier.run.Began):
-			o = earlier
-		default:
-			latest[f] = o
-		}
-		overlaps[l], o.end, l.jobless, l.Runs = o, max(o.end, l.To), o.run, map[Run]stats.Interval{}
-		for _, p := range l.parts {
-			for job, rows := range p.jobs {
-				run := l.RunOf(job.Job, job.Label)
-				if earlier, known := l.Runs[run]; known {
-					rows = rows.Hull(earlier)
-				}
-				l.Runs[run] = rows
-			}
-			p.jobs, p.last = nil, nil
-		}
-	}
 }
 
 // orderByEra puts the logs of some GPUs in the order in which they were written. Each step back of

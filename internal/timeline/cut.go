@@ -86,6 +86,8 @@ func (c *cutter) judge(o *observe.Observation, s *seriesEnd, seen bool) turn {
 		return clockBack
 	case events.Start && (seen || c.stopped || o.Host != c.host && !oneRound):
 		return nextLog
+	case back > 0 && !o.Spans && o.From == c.began && !isDaylightSavingHour(o.From):
+		return nextLog // a copy, joined without its header
 	case back > min(longestDisorder, observe.GapSteps*c.step) && !o.Spans && o.Offset == observe.NoZone, back > longestDisorder && !o.Spans:
 		c.stepsBack++
 		return clockBack

@@ -1,10 +1,12 @@
 package timeline
 
 import (
+	"cmp"
 	"slices"
 
 	"gputrack/internal/observe"
 	"gputrack/internal/stats"
+	"gputrack/internal/usage"
 )
 
 // decide gives each active observation its role for a piece of time that none begins or ends in.
@@ -27,7 +29,7 @@ func (b *board) decide(piece stats.Interval) {
 		if role == Speaks && (power == nil || suppliesBefore(m, power)) {
 			power = m
 		}
-		if role == Speaks && !m.Excluded && m.InUse > 0 || role == Guest && m.Log.RunOf(m.Job, m.Label) != m.instance.speaker.Log.RunOf(m.instance.speaker.Job, m.instance.speaker.Label) {
+		if role == Speaks && !m.Excluded && m.InUse > 0 || role == Guest && m.RunOf(m.Labels) != m.instance.speaker.RunOf(m.instance.speaker.Labels) {
 			b.holders = append(b.holders, m)
 		}
 		b.extend(m, role, piece)
@@ -37,21 +39,41 @@ func (b *board) decide(piece stats.Interval) {
 		if len(b.holders) == 0 {
 			b.holders = append(b.holders, b.active[slices.IndexFunc(b.active, func(m *Moment) bool { return m.instance.speaker == m })])
 		}
-		b.book(piece, power, b.holders...)
-		power.supplied = true
-		b.noteJoules(power.Watts * float64(piece.Length()) / float64(stats.Second))
+		b.supply(piece, power)
 	}
 	for _, m := range b.active {
-		if m.To <= piece.To && m.supplied && m.Spans && m.current.part != m.Whole {
+		if m.To == piece.To && m.Counter == m.Counter {
+			b.readAt, b.reading = m.To, m.Counter
+		}
+		if m.To <= piece.To && m.supplied && m.Spans && (m.current.part != m.Whole || m.Device.MIG != "") {
 			// Its mean power is of all its time, so its own part drew what the others' parts did not.
-			rest := m.Watts*float64(m.Length())/float64(stats.Second) - m.joules
+			rest := m.joulesIn(m.Whole) - m.joules
 			b.noteJoules(rest)
-			m.current.correction = rest
+			m.current.correction = max(rest, -m.joulesIn(m.current.part))
+			m.correction += rest - m.current.correction // what its last part cannot give back, its first does
 		}
 	}
 	b.active = slices.DeleteFunc(b.active, func(m *Moment) bool { return m.To <= piece.To && b.retire(m) })
 	b.skipTo(piece.To)
 }
+
+// supply books a piece for the holders.
+func (b *board) supply(piece stats.Interval, power *Moment) {
+	watts := power.Watts
+	if rest := (power.joulesIn(power.Whole) - power.joules) / seconds(power.To-piece.From); power.Device.MIG != "" && power.Spans && piece.Length() > 0 && rest == rest {
+		watts = max(0, rest)
+	}
+	if b.readAt == piece.From && power.From == piece.From && b.meter.Waits() {
+		b.meter.Add(&power.current.Usage, &usage.Span{Counter: b.reading, Module: power.Module})
+	}
+	b.book(piece, power, watts, b.holders...)
+	b.noteJoules(watts * seconds(piece.Length()))
+	power.supplied = true
+}
+
+func seconds(length int64) float64 { return float64(length) / float64(stats.Second) }
+
+func (m *Moment) joulesIn(i stats.Interval) float64 { return m.Watts * seconds(i.Length()) }
 
 func (b *board) noteJoules(joules float64) {
 	for _, m := range b.active {
@@ -59,12 +81,10 @@ func (b *board) noteJoules(joules float64) {
 	}
 }
 
-// suppliesBefore orders the MIG instances of a board, so that its power comes from one series as long as that lasts.
+// suppliesBefore orders the MIG instances of a board. The span that ends first supplies
+// what is left of its energy, so that each span's time gets its own, however the others are cut.
 func suppliesBefore(a, b *Moment) bool {
-	if order := first(a.Watts == a.Watts, b.Watts == b.Watts); order != 0 {
-		return order < 0
-	}
-	return seniority(a, b) < 0
+	return cmp.Or(first(a.Watts == a.Watts, b.Watts == b.Watts), cmp.Compare(a.To, b.To), cmp.Compare(b.From, a.From), seniority(a, b)) < 0
 }
 
 // roleOf is called for the observations in the order of their rank.

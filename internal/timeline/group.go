@@ -30,7 +30,6 @@ type group struct {
 // openLog is a log that is being read, or whose moments are still on their way.
 type openLog struct {
 	*Log
-	clock    int64 // the latest time that has been read
 	resume   func() (struct{}, bool)
 	stop     func()
 	err      error
@@ -59,9 +58,9 @@ func (g *group) advance(readers *readers) (err error) {
 	for first := true; err == nil && (first || len(g.open) > 0); first = false {
 		var behind *openLog
 		if len(g.open) > 0 {
-			behind = slices.MinFunc(g.open, func(a, b *openLog) int { return cmp.Compare(a.clock, b.clock) })
+			behind = slices.MinFunc(g.open, func(a, b *openLog) int { return cmp.Compare(a.Clock, b.Clock) })
 		}
-		if behind == nil || behind.clock > g.horizon {
+		if behind == nil || behind.Clock > g.horizon {
 			err = g.openNext(readers)
 		} else if _, more := behind.resume(); !more {
 			err = g.close(behind)
@@ -75,7 +74,7 @@ func (g *group) advance(readers *readers) (err error) {
 
 func (g *group) openNext(readers *readers) error {
 	l := &openLog{Log: g.unopened[0], byDevice: map[observe.Device]*stream{}, pending: 1}
-	g.unopened, g.open, g.era, l.clock = g.unopened[1:], append(g.open, l), l.era, l.From
+	g.unopened, g.open, g.era, l.Clock = g.unopened[1:], append(g.open, l), l.era, l.From
 	if g.horizon = never; len(g.unopened) > 0 && g.unopened[0].era == g.era {
 		g.horizon = max(g.unopened[0].From, observe.NoTime+1) - 1
 	}
@@ -145,12 +144,12 @@ func (g *group) read(l *openLog, p *part, reader *observe.Reader, yield func(str
 			return o, ErrInexact
 		}
 		s := bySeries[o.Series]
-		if l.clock = max(l.clock, o.To); o.Spans || o.To == observe.NoTime {
+		if l.Clock = max(l.Clock, o.To); o.Spans || o.To == observe.NoTime {
 			o, err = s.pass(o)
 		} else {
 			o, err = s.polls.Add(o, s.pass)
 		}
-		if count++; count%turnLength == 0 && err == nil && (len(g.open) > 1 || l.clock > g.horizon) && !yield(struct{}{}) {
+		if count++; count%turnLength == 0 && err == nil && (len(g.open) > 1 || l.Clock > g.horizon) && !yield(struct{}{}) {
 			err = errAbandoned
 		}
 		return o, err
@@ -187,7 +186,7 @@ func (g *group) close(l *openLog) error {
 		if err := s.polls.Flush(s.pass); err != nil {
 			return err
 		}
-		s.board.othersEnd = max(s.board.othersEnd, l.clock)
+		s.board.othersEnd = max(s.board.othersEnd, l.Clock)
 		s.board.streams = slices.DeleteFunc(s.board.streams, func(other *stream) bool { return other == s })
 	}
 	for _, b := range g.ordered {

@@ -43,10 +43,10 @@ func Survey(sources []*Source, options *observe.Options, exact bool) []error {
 	var running sync.WaitGroup
 	for range min(cores, maxCores, len(sources)) {
 		running.Go(func() {
-			r := observe.NewReader(options)
+			r, spool := observe.NewReader(options), sync.OnceValues(observe.NewSpool)
 			r.Cores = max(1, cores/len(sources))
 			for i := int(next.Add(1)) - 1; i < len(sources); i = int(next.Add(1)) - 1 {
-				failures[i] = sources[i].survey(r, d)
+				failures[i] = sources[i].survey(r, d, spool)
 			}
 		})
 	}

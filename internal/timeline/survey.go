@@ -32,6 +32,7 @@ type part struct {
 
 	previous, next *part // of the same log
 	log            *Log
+	jobless        *joblessRun
 	repeats        bool // the clock went back after previous
 }
 
@@ -56,13 +57,13 @@ var (
 )
 
 // survey finds the parts of a file. It spools a file that holds several, or is out of order.
-func (s *Source) survey(r *observe.Reader, d depth) (err error) {
+func (s *Source) survey(r *observe.Reader, d depth, shared func() (*observe.Spool, error)) (err error) {
 	for err = errDeeper; errors.Is(err, errDeeper); d++ {
-		if s.Release(); d >= spooledRows {
-			if s.spool, err = observe.NewSpool(); err != nil {
-				s.spool = nil
+		if s.parts = nil; d >= spooledRows {
+			if s.spool, err = shared(); err != nil {
 				return err
 			}
+			s.spool.Cut() // what a shallower survey left
 		}
 		r.Peek = d == firstRows
 		err = s.cut(r, d)
@@ -77,7 +78,7 @@ func (s *Source) survey(r *observe.Reader, d depth) (err error) {
 	return s.spool.Flush()
 }
 
-// Release removes the source's temporary file.
+// Release removes the source's temporary file, which others may share.
 func (s *Source) Release() {
 	if s.spool != nil {
 		s.spool.Close()
@@ -124,7 +125,7 @@ func (s *Source) cut(r *observe.Reader, d depth) error {
 }
 
 func (p *part) add(o *observe.Observation, device *deviceTime) {
-	if o.From < p.opening.From {
+	if o.From < p.opening.From || o.To == p.opening.From && p.opening.Length() > 0 {
 		p.first, p.opening = o.Labels, o.Interval
 	}
 	p.Interval, device.Interval, p.last = p.Hull(o.Interval), device.Hull(o.Interval), o.Labels
