@@ -40,6 +40,8 @@ type account struct {
 	number int // in the series
 	closed bool
 
+	worked bool // noteWork has told its run
+
 	Figures
 	period    observe.Period
 	processes []*Process // those of the latest moment
@@ -62,6 +64,15 @@ func (a *account) add(o *observe.Observation, joules float64) {
 	}
 	if o.Throttled >= 0 {
 		h.Throttling.add(o)
+	}
+}
+
+// noteWork keeps a GPU from being called unused, if it had work in time that does not count for the run.
+func (a *account) noteWork(worked bool) {
+	if worked && !a.worked {
+		a.open.mutex.Lock()
+		defer a.open.mutex.Unlock()
+		a.worked, a.open.worked = true, append(a.open.worked, a.device)
 	}
 }
 

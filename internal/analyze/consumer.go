@@ -52,6 +52,8 @@ func (c *consumer) Take(m *timeline.Moment) (err error) {
 			d.leftAt = m.Offset
 		}
 		d.goesOn, d.marked = false, true
+		// Utilisation that is always 100 may be a stuck sensor.
+		a.noteWork(m.Others > 0 || m.InUse > 0 && (m.HasProcesses || m.Util.Min() < 100))
 	case counts:
 		err = c.takeOther(d, a, m)
 	}
@@ -100,12 +102,9 @@ func (c *consumer) takeSpeaker(d *device, a *account, m *timeline.Moment) error 
 			a.group.Count++
 		}
 		// The time between a node's jobs is a run of its own, but its GPU is not unused.
-		if before := d.account; before != nil && before.log == a.log && before.run.Job != a.run.Job {
-			if a.run.Job == "" {
-				a.inRun.EverOccupied = true
-			} else if before.run.Job == "" {
-				before.inRun.EverOccupied = true
-			}
+		if before := d.account; before != nil && before.log == a.log && (before.run.Job == "") != (a.run.Job == "") {
+			before.noteWork(before.run.Job == "")
+			a.noteWork(a.run.Job == "")
 		}
 		c.phases.note(d, m.Phase, m.From)
 		c.holed = c.holed || d.leftAt != observe.NoZone && d.leftAt != m.Offset

@@ -38,6 +38,12 @@ func TestEnergyInUseIsThatOfTheSpansInUse(t *testing.T) {
 	}
 }
 
+func TestEnergyIsKeptWhenAnEarlierTrackerTakesOver(t *testing.T) {
+	other := strings.ReplaceAll(boardSpans("", false, map[int]bool{120: true}, 30, 60, 120), ",A,,7,", ",A,,8,")
+	u := mustRun(t, requestFor(t, boardSpans("", false, map[int]bool{120: true}, 0, 60, 100, 120), other)).Total
+	expectFigures(t, "energy", []float64{u.Joules(), u.WattHoursInUse() * 3600}, []float64{34000, 17000}, 1e-9)
+}
+
 func TestACounterIsBelievedAgainAfterADip(t *testing.T) {
 	for _, watts := range []float64{60, 100, 160} {
 		text := strings.Replace(spans("", "7", "", 0, 60, 120, 180, 240, 300, 360), ",12000,", ",0,", 1)

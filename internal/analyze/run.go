@@ -43,12 +43,13 @@ type openRun struct {
 
 	overlapped atomic.Bool
 
-	mutex sync.Mutex
-	run   *Run // nil until a moment counts for it
-	gpus  map[*device]*GPU
-	nodes map[nodeKey]*Node
-	ends  ends
-	facts Run // its logs, which may be known before that
+	mutex  sync.Mutex
+	run    *Run // nil until a moment counts for it
+	gpus   map[*device]*GPU
+	nodes  map[nodeKey]*Node
+	worked []*device // in time that does not count
+	ends   ends
+	facts  Run // its logs, which may be known before that
 }
 
 type nodeKey struct {
@@ -177,6 +178,11 @@ func (r *openRun) close() {
 	run.logs, run.logsOfPhases = r.facts.logs, r.facts.logsOfPhases
 	run.Overlapped = r.overlapped.Load()
 	r.nameGPUs(run.GPUs)
+	for _, d := range r.worked {
+		if g := r.gpus[d]; g != nil {
+			g.EverOccupied = true
+		}
+	}
 	run.Period, run.Figures = observe.Never, noFigures
 	for _, g := range run.GPUs {
 		g.endPause()

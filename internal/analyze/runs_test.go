@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"gputrack/internal/stats"
+	"gputrack/internal/window"
 )
 
 func TestWhichLogsAreOneRun(t *testing.T) {
@@ -34,6 +35,14 @@ func TestWhichLogsAreOneRun(t *testing.T) {
 	}
 }
 
+func TestFilesInTwoDirectoriesAreNoRotation(t *testing.T) {
+	request := requestFor(t, smiLog("power.draw", "60", march, 0, 31))
+	request.Files = append(request.Files, requestFor(t, smiLog("power.draw", "60", march, 31, 42)).Files...)
+	if r := mustRun(t, request); len(r.Runs) != 2 || r.Runs[1].Wall != 10*stats.Minute {
+		t.Errorf("%d runs in %v hours", len(r.Runs), r.Total.Hours())
+	}
+}
+
 func TestAJobInANodesLogWasNotKilledNorItsGPUUnused(t *testing.T) {
 	idle := strings.SplitAfter(spans("", "", "", 120, 180, 600), "\n")
 	request := requestFor(t, spanHeader+spans("", "7", "11", 0, 60, 120)+idle[1]+idle[2])
@@ -41,6 +50,17 @@ func TestAJobInANodesLogWasNotKilledNorItsGPUUnused(t *testing.T) {
 	r := mustRun(t, request)
 	if job, between := r.Runs[0], r.Runs[1]; job.Wall != 2*stats.Minute || job.Unfinished() || job.TellsEnding() || !between.Unfinished() || !between.GPUs[0].EverOccupied {
 		t.Errorf("the job: %+v\nafter it: %+v", job.Outcome, between.Outcome)
+	}
+}
+
+func TestWorkOutsideTheWindowIsWork(t *testing.T) {
+	idle := strings.SplitAfter(spans("", "", "", 120, 180, 600), "\n")
+	for pid, want := range map[string]bool{"7": true, "": false} {
+		request := requestFor(t, spanHeader+spans("", pid, "", 0, 60, 120)+idle[1]+idle[2])
+		request.Window, _ = window.Parse("+3m", "")
+		if _, g := runGPU(t, request); g.EverOccupied != want {
+			t.Errorf("with PID %q, EverOccupied is %v", pid, g.EverOccupied)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"cmp"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"sort"
@@ -136,9 +137,11 @@ func (p *part) mayFollow(e partEnd) bool {
 	if a.Spans || b.Spans {
 		return a.Spans == b.Spans && a.Label == b.Label
 	}
-	// A file that begins later than the next poll was due is no rotation, and the time before it is no run's.
+	// A file that lies elsewhere, or begins after the next poll was due, is no rotation: the time before it is no run's.
 	longest := observe.GapSteps * max(e.step, p.step)
-	if e.source != p.source {
+	if filepath.Dir(e.source.Name) != filepath.Dir(p.source.Name) {
+		longest = 0
+	} else if e.source != p.source {
 		longest = max(e.step, p.step) * 3 / 2
 	}
 	return *a.Log == *b.Log && step <= longest && (step > 0 || step <= -stats.Hour/2)

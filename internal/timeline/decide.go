@@ -49,8 +49,10 @@ func (b *board) decide(piece stats.Interval) {
 			// Its mean power is of all its time, so its own part drew what the others' parts did not.
 			rest := m.joulesIn(m.Whole) - m.joules
 			b.noteJoules(rest)
-			m.current.correction = max(rest, -m.joulesIn(m.current.part))
-			m.correction += rest - m.current.correction // what its last part cannot give back, its first does
+			if last := m.current; last.Role == Speaks {
+				last.correction = max(rest, -m.joulesIn(last.part))
+			}
+			m.correction += rest - m.current.correction // what its last part cannot take, its first does
 		}
 	}
 	b.active = slices.DeleteFunc(b.active, func(m *Moment) bool { return m.To <= piece.To && b.retire(m) })
