@@ -80,3 +80,22 @@ func TestOverlayDrawsEachLineInItsOwnColour(t *testing.T) {
 		t.Errorf("the lines end at %v, want three, each shorter than the one before", ends)
 	}
 }
+
+func TestAPDFIsOnePageHoweverLow(t *testing.T) {
+	check := func(name string, d Drawing, size Size) {
+		if pages := bytes.Count(encode(t, d, PDF, size), []byte("/Type /Page\n")); pages != 1 {
+			t.Errorf("%s at %v has %d pages", name, size, pages)
+		}
+	}
+	for name, d := range everyDrawing() {
+		check(name, d, Size{Width: columnWidth})
+	}
+	for rows := 1; rows <= 3; rows++ {
+		bars := barsOf(rows)
+		bars.Bare, bars.Simulated, bars.Panels = true, false, bars.Panels[:1]
+		bars.Panels[0].Parts = nil
+		for _, size := range []Size{{}, {Width: columnWidth}, {Width: pageWidth, Height: shortestSide}} {
+			check("bare bars", bars, size)
+		}
+	}
+}

@@ -26,6 +26,10 @@ var makePDFsReproducible = sync.OnceFunc(func() {
 	fpdf.SetDefaultModificationDate(time.Unix(0, 0).UTC())
 })
 
+// fpdf begins a new page unless a page's height holds its margin of 57 pt and a
+// third of the type's size before scaling, and gonum cannot turn that off.
+const lowestPDF, pdfType = 64, 16
+
 func writePDF(w io.Writer, c chart) (err error) {
 	// gonum converts fonts in a temporary directory, and panics if it cannot.
 	defer func() {
@@ -34,9 +38,9 @@ func writePDF(w io.Writer, c chart) (err error) {
 		}
 	}()
 	makePDFsReproducible()
-	page := c.page()
-	p := pdfCanvas{vgpdf.New(vg.Length(page.width()), vg.Length(page.height()))}
-	c.paint(canvas{p, page.height()})
+	height := max(c.page().height(), lowestPDF)
+	p := pdfCanvas{vgpdf.New(vg.Length(c.page().width()), vg.Length(height))}
+	c.paint(canvas{p, height})
 	_, err = p.WriteTo(w)
 	return err
 }
@@ -83,8 +87,7 @@ func (p pdfCanvas) FillString(face font.Face, at vg.Point, text string) {
 		p.SetColor(color.Transparent)
 	}
 	// gonum converts a font anew for each size, so one size is scaled.
-	const size = 100
 	p.Translate(at)
-	p.Scale(face.Font.Size.Points()/size, face.Font.Size.Points()/size)
-	p.Canvas.FillString(style{size: size}.face(), vg.Point{}, string(encoded))
+	p.Scale(face.Font.Size.Points()/pdfType, face.Font.Size.Points()/pdfType)
+	p.Canvas.FillString(style{size: pdfType}.face(), vg.Point{}, string(encoded))
 }
