@@ -65,7 +65,7 @@ func newCommand(f *flags) *cli.Command {
 	set.StringVarP(&f.outputDir, "output-dir", "o", "", "write the plots to `DIR` rather than beside the log")
 	set.StringVar(&f.report, "report", "", "also write the whole report as one page, `FILE.html`")
 	set.StringVar(&f.carbon, "carbon-intensity", "", "give CO2 at this many `GRAMS` per kWh")
-	set.StringSliceVar(&f.failIf, "fail-if", nil, "end with status 3 if one of these `RULES` holds for a run, or cannot be judged; repeatable. A rule is a figure with > or < and a bound, or a finding; "+budget.NamesInWords())
+	set.StringSliceVar(&f.failIf, "fail-if", nil, "end with status 3 if one of these `RULES` holds for a run, or cannot be judged; repeatable. A rule is a figure with > or < and a bound, a finding, or failed; "+budget.NamesInWords())
 	set.StringVar(&f.columns, "columns", "", "the `LIST` of nvidia-smi's names for the columns, or - to skip one, where no header is understood")
 	set.IntVar(&f.gpusPerRound, "gpus-per-round", 0, "for a log without GPU ids, the number `N` of GPUs that take turns")
 	set.StringVar(&f.decimal, "decimal", "", "the decimal `MARK`, CHOICES, where the log leaves it open")

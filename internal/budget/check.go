@@ -6,6 +6,7 @@ import (
 
 	"gputrack/internal/analyze"
 	"gputrack/internal/findings"
+	"gputrack/internal/observe"
 	"gputrack/internal/words"
 )
 
@@ -42,6 +43,12 @@ func Check(rules []Rule, runs []*analyze.Run, found []findings.Finding) (failure
 func (r *Rule) judge(run *analyze.Run, finding string) (verdict, why string) {
 	const holds, open = "holds", "cannot be judged"
 	switch {
+	case r.kind == failedRule && run.Failed():
+		return holds, failure(run)
+	case r.kind == failedRule && run.Ending.How != observe.Exited:
+		return open, "the log has no exit status, which tracker -- COMMAND records as the command ends"
+	case r.kind == failedRule:
+		return "", ""
 	case finding != "":
 		return holds, finding
 	case r.figure == nil && !findings.CanTell(r.kind, run):
@@ -56,4 +63,14 @@ func (r *Rule) judge(run *analyze.Run, finding string) (verdict, why string) {
 		return holds, "it is " + r.figure.spell(value)
 	}
 	return "", ""
+}
+
+func failure(run *analyze.Run) string {
+	switch {
+	case run.OutOfMemory != 0:
+		return "the kernel killed a process for lack of host memory"
+	case run.Ending.How == observe.Signalled:
+		return "it was killed by " + run.Ending.Signal
+	}
+	return fmt.Sprintf("its exit status is %d", run.Ending.Status)
 }

@@ -31,7 +31,6 @@ var (
 		"mib": 1, "gib": 1 << 10, "tib": 1 << 20, "m": 1, "g": 1 << 10, "t": 1 << 20, // a single letter as in Slurm
 		"mb": megabyte, "gb": 1e3 * megabyte, "tb": 1e6 * megabyte,
 	})
-	readEnergy = inUnits(map[string]float64{"wh": 1, "kwh": 1e3, "mwh": 1e6, "j": 1 / 3600.0, "kj": 1e3 / 3600, "mj": 1e6 / 3600})
 )
 
 var figures = []figure{
@@ -39,14 +38,14 @@ var figures = []figure{
 		return knownIf(!slices.ContainsFunc(r.GPUs, func(g *analyze.GPU) bool { return g.Polls > 0 && !g.Memory.Known() }), r.Memory.Max())
 	}},
 	{"peak_host_memory", ">200GiB", memoryUnits, readMemory, words.Memory, func(r *analyze.Run) float64 { return r.Host[analyze.HostMemory].Max() }},
-	{"energy", ">2kWh", "a number with Wh, kWh, MWh, J, kJ or MJ", readEnergy, words.Energy, func(r *analyze.Run) float64 {
+	{"energy", ">2kWh", "a number with Wh, kWh, MWh, J, kJ or MJ (a capital M)", readEnergy, words.Energy, func(r *analyze.Run) float64 {
 		return knownIf(r.Usage.EnergyShare() >= usage.Complete, r.Usage.WattHours())
 	}},
 	{"gpu_hours", ">100", "a number", inUnits(map[string]float64{"": 1, "h": 1}), words.Number, func(r *analyze.Run) float64 {
 		return knownIf(r.First.Known(), r.Usage.Hours())
 	}},
 	{"wall", ">2h", "a length of time with its unit", readTime, spellTime, func(r *analyze.Run) float64 { return knownIf(r.First.Known(), float64(r.Wall)) }},
-	{"utilization", "<50", "a number of percent", readPercent, func(x float64) string { return words.Number(x) + "%" }, func(r *analyze.Run) float64 { return r.Util.Mean() }},
+	{"utilization", "<50", "a number of percent up to 100, with % after it if it could be a fraction", readPercent, func(x float64) string { return words.Number(x) + "%" }, func(r *analyze.Run) float64 { return r.Util.Mean() }},
 }
 
 func knownIf(known bool, x float64) float64 {
@@ -64,7 +63,14 @@ func readTime(text string) (float64, bool) {
 
 func spellTime(micros float64) string { return words.Duration(int64(micros)) }
 
+// readEnergy refuses a small m, which is milli to some and mega to others.
+func readEnergy(text string) (float64, bool) {
+	wh, ok := inUnits(map[string]float64{"wh": 1, "kwh": 1e3, "mwh": 1e6, "j": 1 / 3600.0, "kj": 1e3 / 3600, "mj": 1e6 / 3600})(text)
+	return wh, ok && !strings.Contains(text, "m")
+}
+
+// readPercent refuses a bare 0.9, which may stand for 90%.
 func readPercent(text string) (float64, bool) {
 	percent, ok := inUnits(map[string]float64{"": 1, "%": 1})(text)
-	return percent, ok && percent <= 100
+	return percent, ok && percent <= 100 && (percent == 0 || percent > 1 || strings.HasSuffix(text, "%"))
 }

@@ -14,10 +14,13 @@ import (
 	"gputrack/internal/safetext"
 )
 
-// Rule is a figure and its bound, or a kind of finding.
+// failedRule holds for a run that ended badly.
+const failedRule = "failed"
+
+// Rule is a figure and its bound, a kind of finding, or failedRule.
 type Rule struct {
 	text    string  // as typed
-	kind    string  // of finding; else
+	kind    string  // of finding, or failedRule; else
 	figure  *figure // is compared
 	compare string
 	bound   float64
@@ -28,13 +31,14 @@ func Names() (names []string) {
 	for _, f := range figures {
 		names = append(names, f.name)
 	}
-	return append(names, findings.Kinds()...)
+	return append(append(names, findings.Kinds()...), failedRule)
 }
 
 // NamesInWords lists them for the help and for a rule that is mistyped.
 func NamesInWords() string {
 	names := Names()
-	return fmt.Sprintf("the figures are %s, and the findings %s", strings.Join(names[:len(figures)], ", "), strings.Join(names[len(figures):], ", "))
+	return fmt.Sprintf("the figures are %s, and the findings %s; %s holds for a run that ended badly",
+		strings.Join(names[:len(figures)], ", "), strings.Join(findings.Kinds(), ", "), failedRule)
 }
 
 // Parse reads rules such as energy>2kWh.
@@ -51,15 +55,19 @@ func Parse(texts []string) (rules []Rule, err error) {
 
 var (
 	shape     = regexp.MustCompile(`(?s)^([\w-]*)\s*([<>]=?)?\s*(.*)$`)
+	word      = regexp.MustCompile(`[a-z_]+`)
 	spellings = strings.NewReplacer("-", "_", "isation", "ization")
 )
 
 func parse(text string) (Rule, error) {
 	parts := shape.FindStringSubmatch(text)
 	rule, name, bound := Rule{text: text, compare: parts[2]}, spellings.Replace(strings.ToLower(parts[1])), parts[3]
-	if slices.Contains(findings.Kinds(), name) {
+	if slices.ContainsFunc(word.FindAllString(spellings.Replace(strings.ToLower(bound)), -1), func(w string) bool { return slices.Contains(Names(), w) }) {
+		return rule, errors.New("is more than one rule; put commas between them")
+	}
+	if name == failedRule || slices.Contains(findings.Kinds(), name) {
 		if rule.kind = name; rule.compare != "" || bound != "" {
-			return rule, errors.New("is a kind of finding, which takes no bound")
+			return rule, errors.New("takes no bound; give " + name + " alone")
 		}
 		return rule, nil
 	}
