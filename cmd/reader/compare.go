@@ -6,7 +6,6 @@ import (
 
 	"gputrack/internal/analyze"
 	"gputrack/internal/report"
-	"gputrack/internal/window"
 )
 
 func (j *job) checkComparison(c *checker) {
@@ -42,7 +41,4 @@ func (j *job) compareRuns(r *report.Report) {
 		parts = append(parts, "each run "+w.String())
 	}
 	r.Compare(j.weak, strings.Join(parts, ", "))
-	if w.End.Anchor == window.FirstRow || w.Start.Anchor == window.LastRow {
-		r.Warnings = append(r.Warnings, "this window is equally long in every run that fills it, so speed-up and efficiency say nothing; -s +10m leaves out a warm-up")
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 
@@ -27,6 +28,8 @@ func warn(stderr io.Writer, warnings []string) {
 	}
 }
 
+var fileEnding = regexp.MustCompile(`(?i)\.(csv|json|md|tex|txt|html?|png|svg|pdf)$`)
+
 // output is a file to write.
 type output struct {
 	path  string
@@ -44,6 +47,9 @@ func (j *job) deliver(r *report.Report, stdout, stderr io.Writer) error {
 		return fmt.Errorf("cannot print the result: %w", err)
 	}
 	warn(stderr, r.Warnings)
+	if fileEnding.MatchString(j.outputDir) {
+		warn(stderr, []string{fmt.Sprintf("-o %s names a directory for the plots, not a file; to save what is printed, use > FILE", safetext.Line(j.outputDir))})
+	}
 
 	var writing errgroup.Group
 	writing.SetLimit(min(runtime.GOMAXPROCS(0), 4))

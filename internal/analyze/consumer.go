@@ -76,6 +76,9 @@ func (c *consumer) selects(a *account, m *timeline.Moment) bool {
 		return selected(c.Phases, m.Phase)
 	}
 	stretch, poll := a.window.Holds(m.Whole, observe.Ahead(m.Offset)), a.holds(m.Whole.To, m.Offset)
+	if lost := a.window.Clip(m.Whole, observe.Ahead(m.Offset)); !stretch && lost.Length() > 0 && c.EachRunsWindow {
+		a.open.noteLostAtEdge(lost)
+	}
 	switch {
 	case m.Spans:
 		c.spanCutByWindow = c.spanCutByWindow || poll && !stretch

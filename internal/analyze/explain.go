@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"gputrack/internal/observe"
 	"gputrack/internal/stats"
@@ -34,6 +35,9 @@ func (a *analysis) explainNothingSelected(listed []*device) error {
 // EnergyTolerance is how far the counter and integrated power may differ without a word.
 const EnergyTolerance = 0.10
 
+// ofSeveral turns a warning about one GPU into one about several.
+var ofSeveral = strings.NewReplacer(" its ", " their ", "the whole GPU's", "those of the whole GPUs", "module's counter of %s does", "modules' counters of %s do", "module's", "modules'")
+
 // explain says why a figure is unknown or to be doubted.
 func (a *analysis) explain(r *Result, devices []*device) {
 	a.explainLogs(r)
@@ -45,9 +49,12 @@ func (a *analysis) explain(r *Result, devices []*device) {
 				names = append(names, d.Short)
 			}
 		}
+		if len(names) > 1 {
+			format = ofSeveral.Replace(format)
+		}
 		switch {
 		case len(names) == len(devices) && len(names) > 1:
-			a.warnings.once(format, "every GPU")
+			a.warnings.once(format, "the "+words.Count(len(names), "GPU"))
 		case len(names) == len(devices):
 			a.warnings.once(format, "the GPU")
 		case len(names) > 0 && devices[0].Log != "":

@@ -17,6 +17,10 @@ type Outcome struct {
 	CutShort    bool           // the window or the phases may leave out its end
 	LastMinutes *LastMinutes   // nil unless it failed, or a tracker's log of it breaks off
 
+	// Only with EachRunsWindow:
+	LostAtEdges int64 // time in the window that is left out, as its rows reach beyond
+	CutUnfairly bool  // a clock time or a fixed length leaves out some of it
+
 	outlived bool // its log goes on without it, as a whole node's does, and so has no last row for it
 }
 
@@ -40,6 +44,7 @@ type ends struct {
 	Outcome
 	stops    map[string]int64 // when the last tracker on each host stopped
 	orphaned int64
+	lost     stats.Intervals
 	logsEnd  int64
 }
 
@@ -73,6 +78,12 @@ func (r *openRun) noteEnding(e *observe.Events, host string, at int64) {
 	}
 }
 
+func (r *openRun) noteLostAtEdge(lost stats.Interval) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.ends.lost.Add(lost)
+}
+
 // killWait is well above the time that Slurm leaves a job's last processes.
 const killWait = 2 * stats.Minute
 
@@ -92,6 +103,12 @@ func (r *openRun) settleOutcome(hosts [][]*GPU) {
 	}
 	run.Orphaned = run.Ending.How == "" && r.ends.orphaned != 0 && r.ends.orphaned > run.Last.Micros-killWait
 	run.outlived = run.Job != "" && r.ends.stops == nil && r.ends.logsEnd > run.Last.Micros+stats.Minute
+	if r.EachRunsWindow {
+		w, _ := r.window.WithoutMargins().Resolve(r.rows, 0)
+		run.LostAtEdges = r.ends.lost.Length()
+		run.CutUnfairly = !w.Holds(stats.Interval{From: r.rows.From, To: r.rows.From}, observe.Ahead(run.First.Offset)) ||
+			!w.Holds(stats.Interval{From: run.Last.Micros, To: r.rows.To}, observe.Ahead(run.Last.Offset))
+	}
 	mayBeCut := r.Window.End.Anchor != window.Open || len(r.Phases) > 0
 	if run.CutShort = mayBeCut && lastStop != run.Last.Micros; run.Unfinished() && run.TellsEnding() {
 		run.LastMinutes = lastMinutesOf(run)

@@ -52,7 +52,7 @@ func Runs(runs []*analyze.Run, weak bool) *Study {
 	base := s.Runs[0]
 	for i := range s.Runs {
 		r := &s.Runs[i]
-		r.Speedup, r.EnergyRatio, r.Doubts = math.NaN(), math.NaN(), doubts(*r, base)
+		r.Speedup, r.EnergyRatio, r.Doubts = math.NaN(), math.NaN(), append(doubts(*r, base), windowDoubts(*r)...)
 		if r.Worked() {
 			r.Speedup = base.Seconds / r.Seconds
 		}

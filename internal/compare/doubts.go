@@ -37,6 +37,41 @@ func doubts(r, base Run) (all []string) {
 	return all
 }
 
+// coarse is the share of its wall time that a run may lose to rows that the window's edges cut.
+const coarse = 0.02
+
+// Coarse reports whether the run's rows are too long for the window.
+func (r Run) Coarse() bool { return float64(r.LostAtEdges) > coarse*float64(r.Wall) }
+
+// windowDoubts are no fault of the run, and so have no say in the choice of the baseline.
+func windowDoubts(r Run) []string {
+	switch {
+	case r.CutUnfairly:
+		return []string{"was cut at a clock time or to a fixed length"}
+	case r.Coarse():
+		return []string{fmt.Sprintf("lost %s of the window, as a row that its edge cuts is left out whole", words.Duration(r.LostAtEdges))}
+	}
+	return nil
+}
+
+// Spoiled reports whether the window has left the runs with different parts of their work.
+func (s *Study) Spoiled() bool {
+	return len(s.Runs) > 1 && slices.ContainsFunc(s.Runs, func(r Run) bool { return r.CutUnfairly })
+}
+
+// plausible is the efficiency up to which caches and noise explain a gain.
+const plausible = 1.25
+
+// TooGood returns the first size whose efficiency is far above 100%.
+func (s *Study) TooGood() (Size, bool) {
+	for _, size := range s.Sizes() {
+		if size.GPUs > s.Runs[0].Used && size.Efficiency > plausible {
+			return size, true
+		}
+	}
+	return Size{}, false
+}
+
 // Models lists the models of some GPUs, as far as their logs name them.
 func Models(gpus []*analyze.GPU) (names []string) {
 	for _, g := range gpus {

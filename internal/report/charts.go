@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"gputrack/internal/analyze"
 	"gputrack/internal/compare"
@@ -83,14 +84,34 @@ func (r *Report) runBars() Chart {
 	return Chart{"compare", &plot.Bars{Heading: r.heading(title), Noun: "run", Rows: runRows(runs), Panels: knownPanels(wall, energy)}, title}
 }
 
+// barGroups adds the months between two groups, so that a lull shows.
+func (r *Report) barGroups() (groups []*analyze.Group) {
+	const layout = "2006-01"
+	var next time.Time
+	for _, g := range r.Groups {
+		if month, err := time.Parse(layout, g.Name); err == nil && r.By == analyze.ByMonth {
+			for ; !next.IsZero() && next.Before(month); next = next.AddDate(0, 1, 0) {
+				groups = append(groups, &analyze.Group{Name: next.Format(layout)})
+			}
+			next = month.AddDate(0, 1, 0)
+		}
+		groups = append(groups, g)
+	}
+	return groups
+}
+
 func (r *Report) accountBars() Chart {
 	title := "GPU-hours and energy by " + string(r.By)
 	f := &plot.Bars{Heading: r.heading(title), Noun: string(r.By)}
 	hours, energy := plot.BarPanel{Quantity: "GPU-hours"}, plot.BarPanel{Quantity: "Energy", Unit: "Wh"}
-	for _, g := range r.Groups {
+	for _, g := range r.barGroups() {
 		f.Rows = append(f.Rows, plot.BarRow{Label: groupName(g), BareLabel: groupName(g)})
-		hours.Values, energy.Values = append(hours.Values, g.Usage.Hours()), append(energy.Values, g.Usage.WattHours())
-		hours.Parts, energy.Parts = append(hours.Parts, g.Usage.HoursInUse()), append(energy.Parts, g.Usage.WattHoursInUse())
+		u, share := g.Usage, 1.0
+		if g.Runs == nil { // a month without jobs has none of what is known for the others
+			u, share = r.Total, 0
+		}
+		hours.Values, energy.Values = append(hours.Values, share*u.Hours()), append(energy.Values, share*u.WattHours())
+		hours.Parts, energy.Parts = append(hours.Parts, share*u.HoursInUse()), append(energy.Parts, share*u.WattHoursInUse())
 	}
 	f.Panels = knownPanels(hours, energy)
 	for i := range f.Panels {

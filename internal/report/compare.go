@@ -8,15 +8,18 @@ import (
 
 	"gputrack/internal/analyze"
 	"gputrack/internal/compare"
+	"gputrack/internal/findings"
 	"gputrack/internal/plot"
 	"gputrack/internal/words"
 )
+
+const star = " *"
 
 func doubtful(r compare.Run) bool { return r.Doubts != nil }
 
 func marked(r compare.Run, name string) string {
 	if doubtful(r) {
-		return name + " *"
+		return name + star
 	}
 	return name
 }
@@ -45,10 +48,7 @@ func (r *Report) studyName() string {
 
 func (r *Report) studyTable() table {
 	one := func(name, title, head string) columnGroup { return columnGroup{name, title, []string{head}} }
-	timeUnit, seconds := "s", 1.0
-	if slices.ContainsFunc(r.Study.Runs, func(run compare.Run) bool { return run.Seconds >= 1e4 }) {
-		timeUnit, seconds = "h", 3600
-	}
+	timeUnit, seconds := r.wallUnit()
 	t := table{Caption: r.studyName() + ", against the first row", Labels: []string{"run"}, Groups: []columnGroup{
 		{"used", "Used", []string{"GPUs", "nodes"}}, one("wall", "Time", timeUnit), one("speed-up", "Speed-up", "×"), one("efficiency", "Effic.", "%"),
 		one("GPU-hours", "GPU-h", "used"), one("energy", "Energy", "Wh"), one("energy", "Energy", "ratio"), one("peak_mem", "Peak", "MiB"), one("util", "Util.", "%"),
@@ -95,7 +95,7 @@ func (r *Report) studyFacts() []fact {
 		add("Starred", run.Name+" "+strings.Join(run.Doubts, "; it "))
 	}
 	if more := len(starred) - mostDoubts; more > 0 {
-		add("Starred", words.Count(more, "more run")+"; --format csv says why")
+		facts = append(facts, fact{Name: "Starred", Text: words.Count(more, "more run"), Hint: "--format csv says why"})
 	}
 	if r.Empty != nil {
 		add("Left out", r.leftOut())
@@ -136,6 +136,15 @@ func (r *Report) Compare(weak bool, part string) {
 	if slices.ContainsFunc(r.Study.Runs, func(run compare.Run) bool { return math.IsNaN(run.NodesUsed) }) {
 		r.Warnings = append(r.Warnings, "the number of nodes is unknown where a log names no host")
 	}
+	if size, found := r.Study.TooGood(); r.Study.Spoiled() {
+		r.Warnings = append(r.Warnings, "a window at a clock time, or one that is equally long in every run, leaves the runs different parts of their work, so speed-up and efficiency say nothing; -s +10m leaves out a warm-up")
+	} else if found {
+		question := "did the runs do the same work in the time compared?"
+		if weak {
+			question = "is this really a weak-scaling study, whose work grows with the GPUs?"
+		}
+		r.Warnings = append(r.Warnings, fmt.Sprintf("an efficiency of %s on %s is far above the ideal: %s", words.Percent(size.Efficiency), words.Count(size.GPUs, "GPU"), question))
+	}
 	if r.Empty != nil {
 		r.Warnings = append(r.Warnings, "the comparison leaves out "+r.leftOut())
 	}
@@ -147,6 +156,10 @@ func scalingInWords(s *compare.Study) string {
 	switch {
 	case !s.Scales():
 		return ""
+	case s.Spoiled():
+		return "The window leaves the runs different parts of their work, so nothing can be said of the scaling."
+	case s.Runs[0].Coarse():
+		return "The rows are too long for this window, so nothing can be said of the scaling; put its edges where rows end, or compare a phase."
 	case doubtful(s.Runs[0]):
 		return "The baseline is starred, so no speed-up can be relied on; leave its log out, or repeat that run."
 	case len(sizes) == 1:
@@ -177,6 +190,9 @@ func scalingInWords(s *compare.Study) string {
 	if text += ". Efficiency is " + at(sizes[largest]); largest+1 < len(sizes) {
 		return text + " and " + at(sizes[largest+1]) + "."
 	}
+	if worked := s.Worked(); worked[len(worked)-1].Used > sizes[largest].GPUs {
+		return text + ", the most without a star."
+	}
 	return text + ", the most that were compared."
 }
 
@@ -199,11 +215,17 @@ func (r *Report) studyPage(p *page) {
 		}
 		p.First = append(p.First, block{Picture: &picture{Alt: c.description, drawing: c.Drawing}})
 	}
-	if findings := r.findingViews(); findings != nil {
-		p.fold(block{Heading: "Findings", Findings: findings})
+	notes := r.printedWarnings(p)
+	if views := r.findingViews(); views != nil {
+		p.fold(block{Heading: "Findings", Findings: views})
+		var kinds []string
+		for _, sum := range findings.SumByKind(r.Findings) {
+			kinds = append(kinds, kindInWords(sum.Kind)+" in "+words.Count(len(sum.Runs), "run"))
+		}
+		p.Facts = append(p.Facts, fact{Name: "Findings", Text: strings.Join(kinds, ", ") + "; the details are folded at the end of the HTML file"})
 	}
-	if r.Warnings != nil {
-		p.fold(block{Heading: "Notes on the data", Notes: r.Warnings})
+	if more := len(r.Warnings) - len(notes); more > 0 {
+		notes = append(notes, "The end of the HTML file has "+words.Count(more, "more note")+".")
 	}
-	p.First = append(p.First, block{Heading: "Methods", Paragraphs: []string{r.studyMethods(), r.methods()}})
+	p.First = append(p.First, block{Heading: "Methods", Paragraphs: []string{r.studyMethods(), r.methods()}, Notes: notes})
 }

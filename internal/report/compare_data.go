@@ -64,5 +64,8 @@ func (r *Report) studyRecords() [][]string {
 	texts("doubts", func(run compare.Run) string { return strings.Join(run.Doubts, "; ") })
 	texts("simulated", func(compare.Run) string { return strconv.FormatBool(r.Simulated) })
 	texts("scope", func(compare.Run) string { return string(r.Scope) })
+	if r.CarbonIntensity >= 0 {
+		numbers("co2_kg", func(run compare.Run) float64 { return r.carbonOf(run.EnergyWh) })
+	}
 	return records
 }

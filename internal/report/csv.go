@@ -90,6 +90,9 @@ func writeCSV(w io.Writer, r *Report) error {
 		return csv.NewWriter(w).WriteAll(r.studyRecords())
 	}
 	rows, columns := r.groupRows(), append(r.csvColumns(), r.runColumns()...)
+	if r.CarbonIntensity >= 0 {
+		columns = append(columns, numberColumn("co2_kg", func(row *jsonRow) number { return number(r.carbonOf(float64(row.EnergyRecorded))) }))
+	}
 	if r.By == analyze.ByGPU {
 		rows = r.gpuRows()
 	}

@@ -7,6 +7,7 @@ import (
 
 	"gputrack/internal/analyze"
 	"gputrack/internal/observe"
+	"gputrack/internal/safetext"
 	"gputrack/internal/stats"
 	"gputrack/internal/words"
 )
@@ -95,6 +96,34 @@ func (r *Report) wayOfEnding(run *analyze.Run) (way string) {
 		way += ", out of host memory"
 	}
 	return way
+}
+
+// addEndings appends a word or two on how each row's run ended.
+func (r *Report) addEndings(t *table, subjects []subject) {
+	t.Groups = append(t.Groups, columnGroup{"ended", "Ended", []string{"how"}})
+	for i, s := range subjects {
+		cell := ""
+		if s.group != nil {
+			cell = r.briefEnding(s.group.Runs[0])
+		}
+		t.Rows[i].Cells = append(t.Rows[i].Cells, cell)
+	}
+}
+
+func (r *Report) briefEnding(run *analyze.Run) string {
+	switch e := run.Ending; {
+	case run.OutOfMemory != 0:
+		return "OOM kill"
+	case e.How == observe.Exited:
+		return fmt.Sprint("exit ", e.Status)
+	case e.How == observe.Signalled:
+		return safetext.Line(e.Signal)
+	case e.How == observe.Stopped || run.Orphaned:
+		return "stopped"
+	case run.TellsEnding() && r.isRunning(run):
+		return "not yet"
+	}
+	return words.Unknown
 }
 
 func (r *Report) ending(run *analyze.Run) string {

@@ -59,6 +59,9 @@ func (r *Report) Figure(q Quantity) (*plot.Figure, error) {
 	if left := dropStrayEnds(f); left > 0 {
 		f.Subtitle += fmt.Sprintf("; %s far from the rest in time not drawn", words.Count(left, "reading"))
 	}
+	if len(r.Runs) > 1 { // one run's phases would seem to be the others' too, and to fill the time between them
+		return f, nil
+	}
 	for _, p := range r.Phases {
 		f.Phases = append(f.Phases, plot.Phase(p))
 	}

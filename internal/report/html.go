@@ -67,7 +67,7 @@ func (r *Report) addFrontSheet(p *page, findings []findingView, more int) {
 		b.Heading += fmt.Sprintf(": the gravest %d of %d", len(findings), len(findings)+more)
 	}
 	if charts := r.Charts(); charts != nil {
-		p.First = []block{{Picture: &picture{Alt: charts[0].description, drawing: charts[0].Drawing, inches: min(max(sheetHeight-p.headInches()-inches(b), 3), 1.2+0.25*float64(len(r.Groups)))}}}
+		p.First = []block{{Picture: &picture{Alt: charts[0].description, drawing: charts[0].Drawing, inches: min(max(sheetHeight-p.headInches()-inches(b), 3), 1.2+0.25*float64(len(r.barGroups())))}}}
 	} else if o, absent := r.overview(); absent == nil {
 		height := min(max(sheetHeight-p.headInches()-inches(b), leastOverview), 2.2*float64(len(o.Panels))+1)
 		o.Panels[0].Title, o.Panels[0].Subtitle = "", ""
@@ -125,13 +125,18 @@ func (r *Report) statistics(p *page) (blocks []block) {
 
 const foldedNote = "Whatever else was recorded is folded at the end of the HTML file, and is not printed."
 
-// closing is the methods and what is to be said of the data.
-func (r *Report) closing(p *page) []block {
+// printedWarnings returns the first few, and folds the rest.
+func (r *Report) printedWarnings(p *page) []string {
 	printed := min(len(r.Warnings), mostWarnings)
-	notes := slices.Concat(r.Warnings[:printed], r.recorded(), []string{foldedNote})
 	if printed < len(r.Warnings) {
 		p.fold(block{Heading: words.Count(len(r.Warnings)-printed, "more note") + " on the data", Notes: r.Warnings[printed:]})
 	}
+	return slices.Clone(r.Warnings[:printed])
+}
+
+// closing is the methods and what is to be said of the data.
+func (r *Report) closing(p *page) []block {
+	notes := slices.Concat(r.printedWarnings(p), r.recorded(), []string{foldedNote})
 	return []block{{Heading: "Methods", Paragraphs: []string{r.methods()}}, {Heading: "Notes on the data", Notes: notes}}
 }
 

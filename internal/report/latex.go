@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"gputrack/internal/analyze"
 	"gputrack/internal/safetext"
 )
 
@@ -38,7 +39,13 @@ func latexText(s string) string {
 func writeLaTeX(w io.Writer, r *Report) error {
 	var b strings.Builder
 	b.WriteString("% Needs \\usepackage{booktabs}.\n")
-	for _, t := range r.tables() {
+	for i, t := range r.tables() {
+		if i == 0 && r.By == analyze.ByRun && r.Study == nil { // a page is too narrow for wall time and ending
+			t.Groups = t.Groups[:len(t.Groups)-2]
+			for k, row := range t.Rows {
+				t.Rows[k].Cells = row.Cells[:len(row.Cells)-2]
+			}
+		}
 		if r.Title != "" {
 			t.Caption = r.Title + ": " + t.Caption
 		}
@@ -47,23 +54,36 @@ func writeLaTeX(w io.Writer, r *Report) error {
 		}
 		writeLaTeXTable(&b, t)
 	}
+	asInTable := r.shortRunNames()
 	b.WriteString("\\begin{description}\\raggedright\n")
 	for _, f := range r.summary() {
-		fmt.Fprintf(&b, "\\item[%s] %s\n", f.Name, latexText(f.text()))
+		fmt.Fprintf(&b, "\\item[%s] %s\n", f.Name, latexText(asInTable.Replace(f.text())))
 	}
 	for _, f := range r.findingViews() {
-		fmt.Fprintf(&b, "\\item[Finding: %s] %s\n", latexText(f.Kind), latexText(f.Message+" "+f.Detail+" "+f.Advice))
+		fmt.Fprintf(&b, "\\item[Finding: %s] %s\n", latexText(f.Kind), latexText(asInTable.Replace(f.Message+" "+f.Detail+" "+f.Advice)))
 	}
 	b.WriteString("\\end{description}\n")
 	_, err := io.WriteString(w, b.String())
 	return err
 }
 
+// shortRunNames has the text call compared runs what their rows do.
+func (r *Report) shortRunNames() *strings.Replacer {
+	var pairs []string
+	if r.Study != nil {
+		for _, row := range r.studyTable().Rows {
+			pairs = append(pairs, strings.TrimSuffix(row.Labels[0], star), strings.TrimSuffix(row.Short[0], star))
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
+
 // latexRowsPerTable fit a page; a float cannot break across two.
 const latexRowsPerTable = 40
 
-// Widths in digits of the table's type: a column and a page of the article class, and the gap between cells.
-const latexColumn, latexPage, latexGap = 54, 80, 1.2
+// Widths in digits of the table's type: a column and a page of the article class, and the gap between cells,
+// which is counted after the last too.
+const latexColumn, latexPage, latexGap = 54, 82, 1.2
 
 func latexWidth(text string) (digits float64) {
 	for _, r := range text {
@@ -103,8 +123,8 @@ func latexFit(t table) (environment string) {
 	for i, head := range t.Titles() {
 		const least = 9
 		room := max(latexPage-width-latexGap-least*float64(len(t.Labels)-1-i), least)
-		for _, row := range t.Rows {
-			row.Short[i] = shortened(row.Short[i], func(name string) bool { return latexWidth(name) <= room })
+		for k, name := range shortened(t.Rows, func(row tableRow) string { return row.Short[i] }, func(name string) bool { return latexWidth(name) <= room }) {
+			t.Rows[k].Short[i] = name
 		}
 		width += widest(head, func(row tableRow) string { return row.Short[i] })
 	}

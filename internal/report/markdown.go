@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"gputrack/internal/safetext"
@@ -47,10 +48,10 @@ func writeMarkdown(w io.Writer, r *Report) error {
 
 func writeMarkdownTable(b *strings.Builder, t table) {
 	line := func(labels, cells []string) {
-		for _, label := range labels {
-			fmt.Fprintf(b, "| %s ", markdownText(label))
+		for _, cell := range slices.Concat(labels, cells) {
+			fmt.Fprintf(b, "| %s ", markdownText(cell))
 		}
-		fmt.Fprintf(b, "| %s |\n", strings.Join(cells, " | "))
+		b.WriteString("|\n")
 	}
 	var heads []string
 	for _, g := range t.Groups {

@@ -3,8 +3,10 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
+	"gputrack/internal/findings"
 	"gputrack/internal/plot"
 )
 
@@ -21,10 +23,14 @@ func (r *Report) Drawing(q Quantity) (plot.Drawing, error) {
 
 func (r *Report) overview() (*plot.Overview, error) {
 	o := new(plot.Overview)
-	for _, q := range []Quantity{util, memory, power, cpu} {
+	panels := []Quantity{util, memory, power, cpu}
+	if slices.ContainsFunc(r.Findings, func(f findings.Finding) bool { return strings.HasPrefix(f.Kind, "host_memory") }) {
+		panels = append(panels, hostMemory)
+	}
+	for _, q := range panels {
 		if f, absent := r.Figure(q); absent == nil {
 			f.Title = cmp.Or(r.Title, overview.Label)
-			if q.Name == cpu.Name {
+			if q.Name == cpu.Name || q.Name == hostMemory.Name {
 				f.Quantity += " per node" // the key speaks of GPUs
 			}
 			o.Panels = append(o.Panels, f)

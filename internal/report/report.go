@@ -62,7 +62,11 @@ func energyMethod(u usage.Usage) string {
 	return ""
 }
 
-func (r *Report) carbonKg() float64 { return r.Total.WattHours() / 1000 * r.CarbonIntensity / 1000 }
+func (r *Report) carbonKg() float64 { return r.carbonOf(r.Total.WattHours()) }
+
+func (r *Report) carbonOf(wattHours float64) (kg float64) {
+	return wattHours / 1000 * r.CarbonIntensity / 1000
+}
 
 // findingView is a finding as the formats for people show it.
 type findingView struct{ Kind, Message, Detail, Advice string }

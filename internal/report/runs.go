@@ -9,6 +9,7 @@ import (
 
 	"gputrack/internal/analyze"
 	"gputrack/internal/findings"
+	"gputrack/internal/stats"
 	"gputrack/internal/words"
 )
 
@@ -16,9 +17,9 @@ import (
 func (r *Report) runsFact() []fact {
 	switch {
 	case len(r.Runs) > 1 && r.By == analyze.ByRun:
-		return []fact{{Name: "Runs", Text: fmt.Sprintf("%d; --compare gives their speed-up and efficiency", len(r.Runs))}}
+		return []fact{{Name: "Runs", Text: fmt.Sprint(len(r.Runs)), Hint: "--compare gives their speed-up and efficiency"}}
 	case len(r.Runs) > 1:
-		return []fact{{Name: "Runs", Text: fmt.Sprintf("%d runs, taken together; --by run lists them, and --compare gives their speed-up", len(r.Runs))}}
+		return []fact{{Name: "Runs", Text: fmt.Sprintf("%d runs, taken together", len(r.Runs)), Hint: "--by run lists them, and --compare gives their speed-up"}}
 	case len(r.Runs) == 1 && r.Runs[0].Label != "":
 		return []fact{{Name: "Run", Text: r.Runs[0].Label}}
 	}
@@ -81,7 +82,25 @@ func (r *Report) addGroupColumns(t *table, by analyze.Grouping, subjects []subje
 		counts := r.runCounts()
 		column("runs", "Runs", "begun", float64(len(r.Runs)), func(g *analyze.Group) float64 { return float64(counts[g]) })
 	}
-	return 0
+	if by != analyze.ByRun {
+		return 0
+	}
+	unit, seconds := r.wallUnit()
+	column("wall", "Time", unit, math.NaN(), func(g *analyze.Group) float64 {
+		if !g.Runs[0].First.Known() {
+			return math.NaN()
+		}
+		return float64(g.Runs[0].Wall) / float64(stats.Second) / seconds
+	})
+	return 1
+}
+
+// wallUnit suits the longest run.
+func (r *Report) wallUnit() (name string, seconds float64) {
+	if slices.ContainsFunc(r.Runs, func(run *analyze.Run) bool { return run.Wall >= 1e4*stats.Second }) {
+		return "h", 3600
+	}
+	return "s", 1
 }
 
 // mostRunsListed is how many runs may have findings before those are summed by kind.

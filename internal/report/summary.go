@@ -18,6 +18,7 @@ import (
 type fact struct {
 	Name, Text string
 	Figure     string // goes before the text; the report sets it in large type
+	Hint       string // what to type next, which only a terminal shows
 }
 
 func (f fact) text() string { return strings.TrimSpace(f.Figure + " " + f.Text) }
@@ -183,7 +184,7 @@ func (r *Report) summary() []fact {
 	facts := append(r.runsFact(), fact{Name: "Window", Text: r.window()}, fact{Name: "GPUs", Text: r.hardware()})
 	add := func(known float64, name, figure, text string) {
 		if !math.IsNaN(known) {
-			facts = append(facts, fact{name, text, figure})
+			facts = append(facts, fact{Name: name, Text: text, Figure: figure})
 		}
 	}
 	total, hours := r.Total, "recorded"

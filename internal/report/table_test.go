@@ -104,3 +104,14 @@ func TestLaTeXSpansBothColumnsOnlyWhereItMust(t *testing.T) {
 	expect(t, written(t, writeLaTeX, cluster(t, 1, 2)), `\begin{table*}`, `\midrule total &`, `\end{table*}`)
 	expect(t, written(t, writeLaTeX, reportOn(t, clusterLog(t, 1, 2), analyze.ByProcess)), `\begin{table}`)
 }
+
+func TestNamesThatBeginAlikeAreCutAlike(t *testing.T) {
+	var rows []tableRow
+	for _, name := range []string{"long-node.site:5", "long-node.site:11", "other:1"} {
+		rows = append(rows, newRow(nil, name))
+	}
+	got := shortened(rows, func(row tableRow) string { return row.Labels[0] }, func(name string) bool { return len([]rune(name)) <= 11 })
+	if want := "…ng-node:5 …ng-node:11 other:1"; strings.Join(got, " ") != want {
+		t.Errorf("got %q, want %s", got, want)
+	}
+}

@@ -154,6 +154,9 @@ func (r *Report) mainTable(by analyze.Grouping) table {
 			clear(cells[len(cells)-blank:])
 		}
 	}
+	if by == analyze.ByRun {
+		r.addEndings(&t, subjects)
+	}
 	return t
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rivo/uniseg"
 
+	"gputrack/internal/analyze"
 	"gputrack/internal/safetext"
 )
 
@@ -31,6 +32,9 @@ func writeText(w io.Writer, r *Report) error {
 		}
 	}
 	for _, f := range r.summary() {
+		if f.Hint != "" {
+			f.Text += "; " + f.Hint
+		}
 		fmt.Fprintf(&b, "%-12s %s\n", f.Name+":", safetext.Line(f.text()))
 	}
 	if len(r.Findings) > 0 {
@@ -65,11 +69,15 @@ func writeTextTable(b *strings.Builder, t table) {
 		names += fmt.Sprintf("%s%*s", columnGap, spanWidth(group), g.Name)
 		column += len(group)
 	}
-	// A long host name gives way, since the UUID beside it tells the GPU.
-	if i := slices.Index(t.Labels, placeHead); i >= 0 {
-		widths[i] = max(widths[i]-max(spanWidth(widths)-textWidth, 0), len(placeHead))
-		for _, line := range lines {
-			line[i] = shortened(line[i], func(name string) bool { return uniseg.StringWidth(name) <= widths[i] })
+	// A long host name gives way, since the UUID beside it tells the GPU, and a run's while it still tells the run.
+	if i := max(slices.Index(t.Labels, placeHead), slices.Index(t.Labels, string(analyze.ByRun))); i >= 0 {
+		room := max(widths[i]-max(spanWidth(widths)-textWidth, 0), len(placeHead))
+		names := shortened(t.Rows, func(row tableRow) string { return row.Labels[i] }, func(name string) bool { return uniseg.StringWidth(name) <= room })
+		if t.Labels[i] == placeHead || len(slices.Compact(slices.Sorted(slices.Values(names)))) == len(names) {
+			widths[i] = min(widths[i], room)
+			for k, name := range names {
+				lines[k+1][i] = name
+			}
 		}
 	}
 	b.WriteString(strings.Repeat(" ", spanWidth(widths[:len(t.Labels)])) + names)
@@ -95,13 +103,36 @@ func spanWidth(widths []int) int {
 	return total
 }
 
-// shortened drops the domain from a host:index, and then the start of a name, since its number is at the end.
-func shortened(name string, fits func(string) bool) string {
-	if dot, colon := strings.Index(name, "."), strings.LastIndex(name, ":"); !fits(name) && 0 < dot && dot < colon {
-		name = name[:dot] + name[colon:]
+// shortened drops the domain from each host:index, and then the start of a name, since
+// its number is at the end. Names that begin alike are cut alike, whether they fit or not.
+func shortened(rows []tableRow, name func(tableRow) string, fits func(string) bool) (names []string) {
+	for _, row := range rows {
+		names = append(names, name(row))
 	}
-	for rest := []rune(name); !fits(name); rest = rest[1:] {
-		name = "…" + string(rest[1:])
+	if !slices.ContainsFunc(names, func(name string) bool { return !fits(name) }) {
+		return names
 	}
-	return name
+	starts := map[string]bool{}
+	for i, name := range names {
+		if dot, colon := strings.Index(name, "."), strings.LastIndex(name, ":"); 0 < dot && dot < colon {
+			name = name[:dot] + name[colon:]
+		}
+		if names[i] = name; fits(name) {
+			continue
+		}
+		for at := range name {
+			if fits("…" + name[at:]) {
+				starts[name[:at]] = true
+				break
+			}
+		}
+	}
+	for i, name := range names {
+		for at := range name {
+			if starts[name[:at]] && !rows[i].Total {
+				names[i] = "…" + name[at:]
+			}
+		}
+	}
+	return names
 }
