@@ -131,12 +131,12 @@ func (p *parser) resume(text *blockBuffer, s *step, start, i int, r *Record) int
 	}
 	if p.guess == nil {
 		// Only the general path can tell a new GPU from a damaged row of another tool.
-		if p.guess = cache.byKey[string(cache.key)]; p.guess != nil {
+		if p.guess = cache.byKey[string(cache.key)]; p.guess != nil && p.guess.Events == nil {
 			cache.last.next = p.guess
-		} else if line, _ := cutLine(text[start:i]); p.layout.Spans && r.Value(Polls) >= 0 && p.layout.unread == nil {
+		} else if line, _ := cutLine(text[start:i]); p.guess == nil && p.layout.Spans && r.Value(Polls) >= 0 && p.layout.unread == nil {
 			p.guess, _ = p.labelsOf(p.cells.split(line, p.layout.delimiter), false)
 		}
-		if p.guess == nil || p.guess.runs == nil && len(cache.key) > 0 {
+		if p.guess == nil {
 			return -1
 		}
 	}

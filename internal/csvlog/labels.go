@@ -60,11 +60,12 @@ func (p *parser) labelsOf(cells [][]byte, lost bool) (*Labels, error) {
 		}
 		key := string(cache.key)
 		cache.byKey[key], labels.key = labels, key
-		if plain {
+		if plain && labels.Events == nil {
 			labels.runs = labelRuns(key, l)
 		}
 	}
-	if plain {
+	// A row with an event seldom comes again, so it is never the guess.
+	if plain && labels.Events == nil {
 		cache.last.next, cache.last = labels, labels
 	}
 	return labels, nil
@@ -93,9 +94,12 @@ func (p *parser) newLabels(cells [][]byte, lost bool) (*Labels, error) {
 	var text [labelCount]string
 	pid := NoPID
 	for i := range p.layout.columns {
-		c, cell := &p.layout.columns[i], bytes.TrimSpace(cells[i])
-		identifies := c.label <= labelModel || c.label == labelPID
-		if c.role != roleLabel || len(cell) == 0 || identifies && spelling.IsMissing(cell) || string(cell) == "[N/A]" {
+		c := &p.layout.columns[i]
+		if c.role != roleLabel {
+			continue
+		}
+		cell, identifies := bytes.TrimSpace(cells[i]), c.label <= labelModel || c.label == labelPID
+		if len(cell) == 0 || identifies && spelling.IsMissing(cell) || string(cell) == "[N/A]" {
 			continue
 		}
 		text[c.label] = safetext.FromCell(safetext.Line(string(cell[:min(len(cell), maxLabelBytes)])))

@@ -71,12 +71,12 @@ func (r *Reader) add(s *series, lines []csvlog.Record) {
 		s.area += row.power.mean * float64(row.Length())
 		o.Memory.AddPolls(row.polls, row.memory.low, row.memory.mean, row.memory.std, row.memory.peak)
 		o.Power.AddPolls(row.polls, row.power.low, row.power.mean, row.power.std, row.power.peak)
-		o.Util.AddPolls(row.polls, row.util, row.util, 0, row.util)
+		o.Util.AddTimes(row.polls, row.util)
 	} else {
 		s.area += (o.LastWatts + row.power.mean) * 0.5 * float64(row.To-o.To)
-		o.Memory.Add(row.memory.mean)
-		o.Power.Add(row.power.mean)
-		o.Util.Add(row.util)
+		o.Memory.AddTimes(1, row.memory.mean)
+		o.Power.AddTimes(1, row.power.mean)
+		o.Util.AddTimes(1, row.util)
 	}
 	o.Rows, o.Polls, o.To, o.LastWatts, o.Counter = o.Rows+1, o.Polls+row.polls, row.To, row.power.mean, row.counter
 	o.Throttled, o.Throttle = o.Throttled+row.throttled*row.polls, o.Throttle|row.throttle
@@ -89,7 +89,7 @@ func (r *Reader) add(s *series, lines []csvlog.Record) {
 		r.addMetrics(o, lines)
 	}
 	if x := 100 * row.throttled; r.throttling >= 0 {
-		o.metricAt(r.throttling).AddPolls(row.polls, x, x, 0, x)
+		o.metricAt(r.throttling).AddTimes(row.polls, x)
 	}
 	if len(o.Processes) > 0 && !r.isAlone(o) {
 		r.addProcesses(o, lines)
@@ -113,15 +113,26 @@ func (o *Observation) metricAt(i int) *stats.Summary {
 }
 
 func (r *Reader) addMetrics(o *Observation, lines []csvlog.Record) {
-	for i, x := range metricsOf(&lines[0]) {
-		// Each process has its own share of some.
-		for line := 1; r.perProcess && r.Metrics[i].PerProcess && line < len(lines); line++ {
-			x = orElse(orElse(x, 0)+metricsOf(&lines[line])[i], x)
-		}
+	values, polls := metricsOf(&lines[0]), r.row.polls
+	if r.perProcess {
+		values = r.sumOverProcesses(lines)
+	}
+	for i, x := range values {
 		if x == x {
-			o.metricAt(i).AddPolls(r.row.polls, x, x, 0, x)
+			o.metricAt(i).AddTimes(polls, x)
 		}
 	}
+}
+
+// sumOverProcesses adds up the metrics that each process has its own share of.
+func (r *Reader) sumOverProcesses(lines []csvlog.Record) []float64 {
+	values := slices.Clone(metricsOf(&lines[0]))
+	for i := range values {
+		for line := 1; r.Metrics[i].PerProcess && line < len(lines); line++ {
+			values[i] = orElse(orElse(values[i], 0)+metricsOf(&lines[line])[i], values[i])
+		}
+	}
+	return values
 }
 
 func (r *Reader) addProcesses(o *Observation, lines []csvlog.Record) {

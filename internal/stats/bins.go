@@ -48,14 +48,15 @@ func (b *Bins) key(end int64) int64 {
 
 // Add takes in a summary of each quantity, for readings that cover this time.
 func (b *Bins) Add(reading Interval, cells ...Summary) {
-	key, at := b.key(reading.To), len(b.covered)
-	if at > 0 && key == b.key(b.covered[at-1].To) {
-		at--
-	} else if at > 0 && key < b.key(b.covered[at-1].To) {
-		at = sort.Search(at, func(i int) bool { return b.key(b.covered[i].To) >= key })
+	key, at, there := b.key(reading.To), len(b.covered), false
+	if at > 0 && key <= b.key(b.covered[at-1].To) {
+		if at--; key < b.key(b.covered[at].To) {
+			at = sort.Search(at, func(i int) bool { return b.key(b.covered[i].To) >= key })
+		}
+		there = b.key(b.covered[at].To) == key
 	}
 	switch {
-	case at < len(b.covered) && b.key(b.covered[at].To) == key:
+	case there:
 		b.join(at, reading, cells)
 	case len(b.covered) < b.limit:
 		if n := len(b.covered); n == cap(b.covered) {

@@ -21,7 +21,10 @@ func Of(n, low, mean, std, peak float64) (s Summary) {
 func Constant(n, x float64) Summary { return Of(n, x, x, 0, x) }
 
 // Add takes in one poll, unless it is unknown.
-func (s *Summary) Add(x float64) {
+func (s *Summary) Add(x float64) { s.AddTimes(1, x) }
+
+// AddTimes takes in n polls of one value, unless it is unknown.
+func (s *Summary) AddTimes(n, x float64) {
 	if x != x {
 		return
 	} else if s.n == 0 {
@@ -32,9 +35,9 @@ func (s *Summary) Add(x float64) {
 		s.max = x
 	}
 	x -= s.first
-	s.n++
-	s.sum += x
-	s.squares += x * x
+	s.n += n
+	s.sum += n * x
+	s.squares += n * x * x
 }
 
 // AddPolls takes in n polls, unless their mean is unknown. An unknown deviation
