@@ -22,7 +22,7 @@ main_job() (
 	"$@" "$bin/reader" -q run.csv --scope gpu >table.txt
 	grep -q 'used_power_W.*used_gpu_memory_MiB' table.txt
 	# Every GPU in the log has a row of figures, and nothing else has.
-	diff <(tail -n +2 run.csv | cut -d, -f2 | grep GPU- | sort -u) <(grep -E '^GPU-\S+( +[0-9.]+){7}$' table.txt | cut -d' ' -f1 | sort)
+	diff <(tail -n +2 run.csv | cut -d, -f2 | grep GPU- | sort -u) <(grep -E '^GPU-\S+ +\S+:[0-9]+( +([0-9.]+|unused)){8}$' table.txt | cut -d' ' -f1 | sort)
 	grep -q '^GPU-hours: *[1-9]' table.txt
 	for plot in run.mem.png run.pow.png; do
 		file "$plot" | grep -Eq 'PNG image data, [0-9]{3,} x [0-9]{3,}'
