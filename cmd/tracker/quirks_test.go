@@ -170,6 +170,7 @@ func TestGPUThatGetsInstancesIsNotCountedTwice(t *testing.T) {
 	n.awaitRows(1)
 	n.play("gpu mig=1")
 	n.awaitRows(3, "mig_uuid~MIG")
+	tracker.awaitOutput("its MIG instances are recorded instead") // the board counts as lost until its next retry
 	tracker.stop()
 	n.wantAll(n.log().where("mig_uuid=", "event~stop"), "power_mean_W=100", "gpu_memory_used_MiB=", "other_processes=")
 	tracker.wantSaid(1, "its MIG instances are recorded instead")
