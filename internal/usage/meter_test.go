@@ -75,13 +75,13 @@ func TestAModulesCounterIsNotChargedToTheGPU(t *testing.T) {
 func TestNothingIsCountedAcrossABreak(t *testing.T) {
 	var m Meter
 	var u Usage
-	for _, spans := range [][]Span{minutes(0, 6600), minutes(9000, 15600)} {
+	for _, spans := range [][]Span{minutes(0, 6600), minutes(0, 15600)[1:]} {
 		for _, s := range spans {
 			m.Add(&u, &s)
 		}
 		m.Break()
 	}
-	if u.Joules() != 13200 || u.Hours()*60 != 2 {
+	if u.Joules() != 12600 || u.Hours()*60 != 2 {
 		t.Errorf("%v J in %v hours", u.Joules(), u.Hours())
 	}
 }
