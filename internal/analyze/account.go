@@ -87,10 +87,10 @@ func (a *account) addSummaries(o *observe.Observation, when stats.Interval) {
 			mergeAt(&a.Metrics, i, metrics[i])
 		}
 	}
-	raise(&a.Capacity, o.Capacity)
-	raise(&a.Usable, o.Usable)
-	raise(&a.PowerLimit, o.PowerLimit)
-	raise(&a.WholePeak, o.WholePeak)
+	stats.Raise(&a.Capacity, o.Capacity)
+	stats.Raise(&a.Usable, o.Usable)
+	stats.Raise(&a.PowerLimit, o.PowerLimit)
+	stats.Raise(&a.WholePeak, o.WholePeak)
 	if when.To == observe.NoTime {
 		return
 	}

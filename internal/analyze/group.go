@@ -171,9 +171,9 @@ func (g *Group) close(places map[*GPU]int) {
 			continue
 		}
 		members[last].time += m.time
-		raise(&members[last].capacity, m.capacity)
-		raise(&members[last].usable, m.usable)
-		raise(&members[last].power, m.power)
+		stats.Raise(&members[last].capacity, m.capacity)
+		stats.Raise(&members[last].usable, m.usable)
+		stats.Raise(&members[last].power, m.power)
 	}
 	agree(&g.Figures, members, func(m member) limits { return m.limits })
 	g.Seconds, g.members = unknown, nil

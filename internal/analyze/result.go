@@ -86,13 +86,6 @@ func mergeAt(list *[]stats.Summary, i int, s stats.Summary) {
 	(*list)[i].Merge(s)
 }
 
-// raise keeps the highest known value.
-func raise(highest *float64, x float64) {
-	if x > *highest || *highest != *highest {
-		*highest = x
-	}
-}
-
 // merge takes in all but the usage, which not everything is owed that polls are.
 func (f *Figures) merge(other *Figures) {
 	f.Memory.Merge(other.Memory)
@@ -103,10 +96,10 @@ func (f *Figures) merge(other *Figures) {
 		mergeAt(&f.Metrics, i, m)
 	}
 	f.Polls, f.Shared = f.Polls+other.Polls, f.Shared || other.Shared
-	raise(&f.Capacity, other.Capacity)
-	raise(&f.Usable, other.Usable)
-	raise(&f.PowerLimit, other.PowerLimit)
-	raise(&f.WholePeak, other.WholePeak)
+	stats.Raise(&f.Capacity, other.Capacity)
+	stats.Raise(&f.Usable, other.Usable)
+	stats.Raise(&f.PowerLimit, other.PowerLimit)
+	stats.Raise(&f.WholePeak, other.WholePeak)
 }
 
 // The quantities in GPU.Bins. They cover every poll, in scope or not.

@@ -58,12 +58,6 @@ func (s *series) begin(r *row, afterHeader bool) {
 	}
 }
 
-func raise(highest *float64, x float64) {
-	if x > *highest || *highest != *highest {
-		*highest = x
-	}
-}
-
 // add takes in the reader's row.
 func (r *Reader) add(s *series, lines []csvlog.Record) {
 	o, row, first := s.Observation, &r.row, &lines[0]
@@ -81,11 +75,11 @@ func (r *Reader) add(s *series, lines []csvlog.Record) {
 	o.Rows, o.Polls, o.To, o.LastWatts, o.Counter = o.Rows+1, o.Polls+row.polls, row.To, row.power.mean, row.counter
 	o.Throttled, o.Throttle = o.Throttled+row.throttled*row.polls, o.Throttle|row.throttle
 	if len(first.Values) > int(csvlog.GPUMemory) {
-		raise(&o.Capacity, first.Value(csvlog.GPUMemoryTotal))
-		raise(&o.Usable, first.Value(csvlog.GPUMemoryUsable))
-		raise(&o.PowerLimit, first.Value(csvlog.PowerLimit))
-		raise(&o.WholePeak, orElse(first.Value(csvlog.GPUMemoryPeak), first.Value(csvlog.GPUMemory)))
-		raise(&o.Others, row.others)
+		stats.Raise(&o.Capacity, first.Value(csvlog.GPUMemoryTotal))
+		stats.Raise(&o.Usable, first.Value(csvlog.GPUMemoryUsable))
+		stats.Raise(&o.PowerLimit, first.Value(csvlog.PowerLimit))
+		stats.Raise(&o.WholePeak, orElse(first.Value(csvlog.GPUMemoryPeak), first.Value(csvlog.GPUMemory)))
+		stats.Raise(&o.Others, row.others)
 		r.addMetrics(o, lines)
 	}
 	if x := 100 * row.throttled; r.throttling >= 0 {

@@ -76,7 +76,8 @@ func (t *Trapezoids) join(to, o *Observation) {
 		to.Metrics[i].Merge(o.Metrics[i])
 	}
 	to.Throttled = orElse(to.Throttled+(o.Throttled-to.Throttled)/to.Polls, orElse(o.Throttled, to.Throttled))
-	to.Throttle, to.Lost, to.WholePeak = to.Throttle|o.Throttle, to.Lost || o.Lost, orElse(max(to.WholePeak, o.WholePeak), orElse(o.WholePeak, to.WholePeak))
+	to.Throttle, to.Lost = to.Throttle|o.Throttle, to.Lost || o.Lost
+	stats.Raise(&to.WholePeak, o.WholePeak)
 	if to.Processes, to.Idle = append(to.Processes, o.Processes...), to.Idle && o.Idle; to.Rows == 1 {
 		to.Watts, to.FirstWatts, to.LastWatts, to.InUse = to.Power.Mean(), to.Power.Mean(), to.Power.Mean(), t.uses.Mean()
 	}

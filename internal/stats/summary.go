@@ -97,20 +97,28 @@ func (s Summary) Known() bool { return s.n > 0 }
 func (s Summary) Count() float64 { return s.n }
 
 // Min is the lowest poll.
-func (s Summary) Min() float64 { return knownIf(s.n > 0, s.min) }
+func (s Summary) Min() float64 { return KnownIf(s.n > 0, s.min) }
 
 // Max is the highest poll.
-func (s Summary) Max() float64 { return knownIf(s.n > 0, s.max) }
+func (s Summary) Max() float64 { return KnownIf(s.n > 0, s.max) }
 
 // Mean weighs each poll the same.
 func (s Summary) Mean() float64 { return s.first + s.sum/s.n }
 
 // Std is the sample standard deviation, which one poll does not have.
 func (s Summary) Std() float64 {
-	return knownIf(s.n > 1, math.Sqrt(max(0, s.squares-s.sum*s.sum/s.n)/(s.n-1)))
+	return KnownIf(s.n > 1, math.Sqrt(max(0, s.squares-s.sum*s.sum/s.n)/(s.n-1)))
 }
 
-func knownIf(known bool, x float64) float64 {
+// Raise keeps the highest known value.
+func Raise(highest *float64, x float64) {
+	if x > *highest || math.IsNaN(*highest) {
+		*highest = x
+	}
+}
+
+// KnownIf is x, or NaN for unknown.
+func KnownIf(known bool, x float64) float64 {
 	if !known {
 		return math.NaN()
 	}

@@ -1,6 +1,10 @@
 package usage
 
-import "math"
+import (
+	"math"
+
+	"gputrack/internal/stats"
+)
 
 // Span is a stretch of a board's time.
 type Span struct {
@@ -95,9 +99,7 @@ func (m *Meter) settle(counter float64) {
 	for i := range m.waiting {
 		if w := &m.waiting[i]; w.Length > 0 {
 			all.Length, all.Polls, integral = all.Length+w.Length, all.Polls+w.Polls, integral+w.integral()
-			if !(w.Limit <= all.Limit) && w.Limit == w.Limit {
-				all.Limit = w.Limit
-			}
+			stats.Raise(&all.Limit, w.Limit)
 		}
 	}
 	all.Watts = integral / (float64(all.Length) / second)

@@ -3,8 +3,6 @@
 package usage
 
 import (
-	"math"
-
 	"gputrack/internal/stats"
 )
 
@@ -60,40 +58,35 @@ func (u *Usage) Correct(joules float64) {
 	}
 }
 
-func knownIf(known bool, x float64) float64 {
-	if !known {
-		return math.NaN()
-	}
-	return x
-}
-
 const (
 	second = float64(stats.Second)
 	hour   = float64(stats.Hour)
 )
 
 // Hours is the time recorded, idle or not.
-func (u Usage) Hours() float64 { return knownIf(u.recorded > 0, u.recorded/hour) }
+func (u Usage) Hours() float64 { return stats.KnownIf(u.recorded > 0, u.recorded/hour) }
 
 // HoursInUse is the time in which the GPU was in use.
-func (u Usage) HoursInUse() float64 { return knownIf(u.UseShare() >= Complete, u.inUse/hour) }
+func (u Usage) HoursInUse() float64 { return stats.KnownIf(u.UseShare() >= Complete, u.inUse/hour) }
 
 // Joules is the energy of the time recorded.
-func (u Usage) Joules() float64 { return knownIf(u.withEnergy > 0, u.joules) }
+func (u Usage) Joules() float64 { return stats.KnownIf(u.withEnergy > 0, u.joules) }
 
 // WattHours is the same in watt-hours.
 func (u Usage) WattHours() float64 { return u.Joules() / 3600 }
 
 // WattHoursInUse is the energy of the time in use.
 func (u Usage) WattHoursInUse() float64 {
-	return knownIf(u.withEnergy > 0 && u.UseShare() >= Complete, u.inUseJoules/3600)
+	return stats.KnownIf(u.withEnergy > 0 && u.UseShare() >= Complete, u.inUseJoules/3600)
 }
 
 // ModuleWattHours is the energy of the whole module, CPU and memory included, where a counter covers that.
-func (u Usage) ModuleWattHours() float64 { return knownIf(u.withModule > 0, u.moduleJoules/3600) }
+func (u Usage) ModuleWattHours() float64 { return stats.KnownIf(u.withModule > 0, u.moduleJoules/3600) }
 
 // Coverage is the share of the runs' time that was recorded.
-func (u Usage) Coverage() float64 { return knownIf(u.recorded > 0, u.recorded/(u.recorded+u.missing)) }
+func (u Usage) Coverage() float64 {
+	return stats.KnownIf(u.recorded > 0, u.recorded/(u.recorded+u.missing))
+}
 
 // EnergyShare is the share of the recorded time whose energy is known.
 func (u Usage) EnergyShare() float64 { return u.withEnergy / u.recorded }
