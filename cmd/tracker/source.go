@@ -12,7 +12,6 @@ import (
 	"gputrack/internal/gpu/driver"
 	"gputrack/internal/gpu/sim"
 	"gputrack/internal/host"
-	"gputrack/internal/marks"
 	"gputrack/internal/netcount"
 	"gputrack/internal/proc"
 	"gputrack/internal/record"
@@ -54,8 +53,7 @@ func openSource(o *options, table *proc.Table, progress func()) (*source, error)
 // driverLock names the file that all the user's trackers on this node share,
 // whatever their job. It is empty where marks have no directory either.
 func driverLock() string {
-	host, _ := os.Hostname()
-	dir, err := marks.OpenDir(os.Getenv(marks.DirVariable), host)
+	dir, err := openMarkDir()
 	if err != nil {
 		return ""
 	}
