@@ -49,10 +49,13 @@ func (o *options) checkSeries() {
 // writeOutputs prints the result first, so that it is there even if no file can be written.
 func (o *options) writeOutputs(b *figures.Builder, logs []*input.File, stdout, notes io.Writer) error {
 	if o.request.Plots {
-		// Reading has left garbage behind. What remains is mostly numbers, among which collecting often costs little.
-		const growthPercent = 15
-		runtime.GC() // A pool gives up its buffers only at the second collection.
+		// Reading has left garbage behind, and a pool gives up its buffers only at the second collection.
+		runtime.GC()
 		debug.FreeOSMemory()
+	}
+	if o.reportPath != "" {
+		// The report of a wide job holds mostly numbers, among which collecting often costs little.
+		const growthPercent = 15
 		defer debug.SetGCPercent(debug.SetGCPercent(growthPercent))
 	}
 	b.Layout = o.layout

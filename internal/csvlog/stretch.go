@@ -115,7 +115,7 @@ func (m *memo) renew(text []byte, values []float64, fields []Field) {
 		return
 	}
 	m.text = append(m.text[:0], text...)
-	m.numbers = m.numbers[:0]
+	m.numbers = slices.Grow(m.numbers[:0], len(fields))
 	for _, f := range fields {
 		m.numbers = append(m.numbers, number{field: f, value: values[f]})
 	}

@@ -122,14 +122,17 @@ func (b *Bins) resize(room int) {
 // widens all bins only if that frees too few.
 func (b *Bins) widen() {
 	if b.recent > 0 && b.shift >= FineShift {
+		wideUntil := b.fineFrom
 		b.fineFrom = EndOfBin(b.covered[len(b.covered)-1].To-b.recent, FineShift)
-		b.compact()
+		// The bins that were wide already stay as they are, but for the last of them.
+		firstFine := sort.Search(len(b.covered), func(i int) bool { return b.covered[i].To > min(wideUntil, b.fineFrom) })
+		b.compact(max(0, firstFine-1))
 		if len(b.covered) < b.limit*7/8 {
 			return
 		}
 	}
 	b.shift = max(b.shift+1, min(b.firstShiftThatJoins(), FineShift))
-	b.compact()
+	b.compact(0)
 }
 
 // firstShiftThatJoins returns the least shift at which two neighbours share a bin,
@@ -143,19 +146,22 @@ func (b *Bins) firstShiftThatJoins() uint {
 	return uint(bits.Len64(closest))
 }
 
-// compact joins the neighbours that have come to have the same key.
-func (b *Bins) compact() {
-	kept, q := 0, b.quantities
-	for i, covered := range b.covered {
-		if kept > 0 && b.key(covered.To) == b.key(b.covered[kept-1].To) {
-			b.join(kept-1, covered, b.cells[i*q:])
+// compact joins the neighbours that have come to have the same key, from one bin on.
+func (b *Bins) compact(first int) {
+	last, q := first, b.quantities
+	lastKey := b.key(b.covered[last].To)
+	for i := first + 1; i < len(b.covered); i++ {
+		covered, cells := b.covered[i], b.cells[i*q:][:q]
+		key := b.key(covered.To)
+		if key == lastKey {
+			b.join(last, covered, cells)
 			continue
 		}
-		b.covered[kept] = covered
-		copy(b.cells[kept*q:][:q], b.cells[i*q:])
-		kept++
+		last, lastKey = last+1, key
+		b.covered[last] = covered
+		copy(b.cells[last*q:], cells)
 	}
-	b.covered, b.cells = b.covered[:kept], b.cells[:kept*q]
+	b.covered, b.cells = b.covered[:last+1], b.cells[:(last+1)*q]
 	b.lastKey = unknownKey
 }
 
