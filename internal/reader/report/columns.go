@@ -61,8 +61,8 @@ var (
 	secondUnits   = []unit{{"h", 3600, 1e4}}
 )
 
-// columns has every value of a row, in the order of JSON and of the tables. A
-// new one can go anywhere: CSV puts it after the columns that were released.
+// columns has every value of a row, in the order of JSON and of the tables. A new
+// one can go anywhere, since CSV has orders of its own in csv.go.
 var columns = slices.Concat(mainColumns, workColumns)
 
 var mainColumns = []column{

@@ -13,8 +13,8 @@ import (
 	"gputrack/internal/words"
 )
 
-// Scripts may count columns, so those that were released keep these places, and
-// any other comes after them. METRICS stands for the columns of all metrics.
+// Scripts may count columns, so each keeps the place that its key has here. A new key goes at the end.
+// The orders are those of --by, --compare and --repeats. METRICS stands for the columns of all metrics.
 const (
 	releasedOrder = `group gpu host polls power_W.max power_W.mean power_W.std
 		memory_MiB.max memory_MiB.mean memory_MiB.std utilization_percent.mean hours_recorded hours_in_use
@@ -22,29 +22,39 @@ const (
 		index model memory_capacity_MiB gpu_count scope run_count count duration_per_repeat_s energy_per_repeat_J
 		cpu_cores.max cpu_cores.mean cpu_cores_allowed host_memory_MiB.max host_memory_limit_MiB
 		read_MiB_per_s.mean write_MiB_per_s.mean ended.how ended.status ended.signal co2_kg energy_Wh gpu_hours
-		failed_gpu_hours pid process_name user start end work_unit work_done work_per_s work_J_per_unit`
+		failed_gpu_hours pid process_name user start end work.unit work.done work.per_s work.J_per_unit`
 	releasedCompareOrder = `run label job start gpus_used nodes_used wall_s speedup efficiency gpu_hours energy_Wh
 		energy_ratio memory_MiB.max used_utilization_percent.mean doubts simulated scope co2_kg
-		node_hours sum_peak_memory_MiB host_memory_MiB.max work_unit work_done work_per_s work_J_per_unit`
+		node_hours sum_peak_memory_MiB host_memory_MiB.max baseline work.unit work.done work.per_s work.J_per_unit`
+	releasedRepeatsOrder = `label gpus_used nodes_used n excluded baseline speedup efficiency energy_ratio
+		wall_s.mean wall_s.std wall_s.ci95 wall_p energy_Wh.mean energy_Wh.std energy_Wh.ci95 energy_p
+		gpu_hours.mean gpu_hours.std gpu_hours.ci95 node_hours.mean node_hours.std node_hours.ci95
+		peak_memory_MiB.mean peak_memory_MiB.std peak_memory_MiB.ci95
+		sum_peak_memory_MiB.mean sum_peak_memory_MiB.std sum_peak_memory_MiB.ci95
+		host_memory_MiB.mean host_memory_MiB.std host_memory_MiB.ci95
+		used_utilization_percent.mean used_utilization_percent.std used_utilization_percent.ci95
+		throughput_per_s.mean throughput_per_s.std throughput_per_s.ci95 throughput_p
+		energy_per_unit_J.mean energy_per_unit_J.std energy_per_unit_J.ci95 energy_per_unit_p
+		doubts scope simulated work.unit work.done work.per_s work.J_per_unit`
 )
 
 func writeCSV(w io.Writer, r *Report) error {
 	var rows []*row
-	columns := r.csvColumns(kindsByGrouping[r.By], releasedOrder)
+	kind, order := kindsByGrouping[r.By], releasedOrder
 	switch {
 	case r.Study != nil && r.Study.Repeats:
 		rows = r.configurationRows()
-		columns = slices.Concat(configurationColumns, r.csvColumns(configurationRow, ""))
+		kind, order = configurationRow, releasedRepeatsOrder
 	case r.Study != nil:
 		rows = r.runRows()
-		columns = r.csvColumns(comparedRow, releasedCompareOrder)
+		kind, order = comparedRow, releasedCompareOrder
 	case r.By == analyze.ByGPU:
 		rows = r.gpuRows(r.GPUs)
 	default:
 		rows = r.groupRows()
 	}
 	records := make([][]string, 1+len(rows))
-	for _, c := range columns {
+	for _, c := range r.csvColumns(kind, order) {
 		records[0] = append(records[0], strings.ReplaceAll(c.key, ".", "_"))
 		for i, row := range rows {
 			records[1+i] = append(records[1+i], csvCell(c.value(row)))
@@ -56,6 +66,9 @@ func writeCSV(w io.Writer, r *Report) error {
 // csvColumns lists the columns that the order names, and then any others that this kind of row has.
 func (r *Report) csvColumns(kind rowKinds, order string) (ordered []column) {
 	rest := slices.DeleteFunc(slices.Clone(r.columns()), func(c column) bool { return !c.csv.has(kind) })
+	if kind == configurationRow {
+		rest = append(rest, configurationColumns...)
+	}
 	for key := range strings.FieldsSeq(order) {
 		if key == "METRICS" {
 			ordered = append(ordered, r.csvMetricColumns()...)
