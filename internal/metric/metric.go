@@ -20,7 +20,7 @@ type Metric struct {
 	PerProcess   bool     // the cell is the row's process's, not the whole GPU's
 	PerHost      bool     // the cell is about the job's part of the node, and every GPU's row repeats it
 	Always       bool     // in every log, asked for or not
-	OnlyWithWork bool     // the reader takes it only from rows that report work, which spares other logs its cost
+	OnlyWithWork bool     // the reader skips it until a log reports work, which spares other logs its cost
 	Source       Source   // empty for what every poll reads in its own way, and for the host's
 }
 
@@ -89,7 +89,7 @@ var (
 	PowerCap     = Metric{Name: "power_cap", Unit: "%"}
 )
 
-// WorkClock is the SM clock for explaining a program's throughput.
+// WorkClock is the SM clock for explaining a program's throughput. Whoever needs it in every log asks for SMClock.
 var WorkClock = Metric{Name: SMClock.Name, Unit: SMClock.Unit, OnlyWithWork: true}
 
 // Only nvidia-smi's logs have the utilisation of the video engines, which Utilization leaves out.

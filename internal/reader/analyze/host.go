@@ -20,7 +20,7 @@ const (
 	hostQuantities
 )
 
-// HostMetrics are their entries in the table of metrics. Every request reads them, before its own.
+// HostMetrics are their entries in the table of metrics. Every request reads them.
 var HostMetrics = [hostQuantities]metric.Metric{
 	metric.CPU, metric.CPUAllowed, metric.HostMemory, metric.HostMemoryLimit, metric.Read, metric.Write,
 }

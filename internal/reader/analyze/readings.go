@@ -41,11 +41,16 @@ func derive(o *observe.Observation, into *[len(derivedMetrics)]float64) {
 }
 
 // A readingPlan says which metrics are read from the logs, and what for.
+//
+// It alone sets their order, which is that of Observation.Metrics:
+//
+//	metrics[:hostQuantities]       are HostMetrics,
+//	metrics[hostQuantities:shown]  are Result.Metrics, and
+//	metrics[shown:]                are only traced, in any order.
 type readingPlan struct {
-	// metrics has those of the host, then those that the result shows, and last those that are only traced.
 	metrics []metric.Metric
-	shown   int // The metrics from this place on are only traced.
-	// traces has an empty record for each of Request.Traced.
+	shown   int
+	// traces has an empty record for each name in Request.Traced.
 	traces []traceRecord
 }
 
@@ -63,14 +68,27 @@ func newReadingPlan(request *Request) *readingPlan {
 		t := &tracedReading{name: m.Name, place: slices.IndexFunc(derivedMetrics[:], m.Is)}
 		t.isDerived = t.place >= 0
 		if !t.isDerived {
-			if !slices.ContainsFunc(p.metrics, m.Is) {
-				p.metrics = append(p.metrics, m)
-			}
-			t.place = slices.IndexFunc(p.metrics, m.Is)
+			t.place = p.include(m)
 		}
-		p.traces = append(p.traces, traceRecord{tracedReading: t})
+		if !slices.ContainsFunc(p.traces, func(other traceRecord) bool { return other.name == m.Name }) {
+			p.traces = append(p.traces, traceRecord{tracedReading: t})
+		}
 	}
 	return p
+}
+
+// include returns a metric's place, which is at the end if the metric is new.
+// A metric stays OnlyWithWork only if all who ask for it are content with that.
+func (p *readingPlan) include(m metric.Metric) int {
+	place := slices.IndexFunc(p.metrics, m.Is)
+	if place < 0 {
+		p.metrics = append(p.metrics, m)
+		return len(p.metrics) - 1
+	}
+	if !m.OnlyWithWork {
+		p.metrics[place].OnlyWithWork = false
+	}
+	return place
 }
 
 // gpuMetrics returns those of an observation's metrics that are about the GPU, and that the result shows.

@@ -50,7 +50,7 @@ type Request struct {
 
 	Now time.Time // This tells a log that is still being written.
 
-	// Traced names the further readings that Judge gets from Run.Trace.
+	// Traced names the further readings that Judge gets from Run.Trace. It may name one twice.
 	Traced []metric.Metric
 	// Judge is called with each run as soon as it is complete, while it still has its bins
 	// but no Name yet. Calls come from several goroutines, and also for runs that the result will not have.

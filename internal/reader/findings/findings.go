@@ -100,14 +100,10 @@ func Kinds() (kinds []string) {
 	return kinds
 }
 
-// Readings lists what the rules read. It must be the Traced of the request whose runs are judged.
+// Readings lists what each rule reads. It must be the Traced of the request whose runs are judged.
 func Readings() (all []metric.Metric) {
 	for _, rule := range rules {
-		for _, m := range rule.reads {
-			if !slices.ContainsFunc(all, m.Is) {
-				all = append(all, m)
-			}
-		}
+		all = append(all, rule.reads...)
 	}
 	return all
 }

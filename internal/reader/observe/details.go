@@ -21,9 +21,6 @@ func (r *Reader) addDetails(s *subject, lines []csvlog.Record, polls, throttled 
 	if r.hasProcessMetrics {
 		values = r.sumOverProcesses(s, lines)
 	}
-	if !s.hasWork {
-		values = values[:min(len(values), r.metricsWithoutWork)]
-	}
 	o.addMetrics(values, polls)
 	if r.temperature >= 0 && r.temperature < len(o.Metrics) {
 		o.Metrics[r.temperature].RaiseMax(first.Value(csvlog.TemperatureMax))

@@ -56,8 +56,6 @@ type Reader struct {
 	hasProcessMetrics bool
 	// These are places in Options.Metrics, or -1.
 	throttling, temperature int
-	// metricsWithoutWork is the number of metrics, but for those at the end that are OnlyWithWork.
-	metricsWithoutWork int
 	// wantsDetails is set if even a row of the narrowest log has something for addDetails.
 	wantsDetails bool
 
@@ -88,11 +86,6 @@ func NewReader(options *Options) *Reader {
 		temperature:       placeOf("temp"),
 		firstSlot:         1,
 		places:            map[Labels]int{},
-	}
-	for i, m := range options.Metrics {
-		if !m.OnlyWithWork {
-			r.metricsWithoutWork = i + 1
-		}
 	}
 	r.Options = options.Options
 	r.LastPolls = options.WholeMemory || options.Scope == WholeGPU
