@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -14,6 +15,7 @@ import (
 
 	"gputrack/internal/csvlog"
 	"gputrack/internal/metric"
+	"gputrack/internal/stats"
 )
 
 // These logs have one model of GPU.
@@ -42,6 +44,8 @@ type State struct {
 	Hottest          float64 // This is the highest temperature, if it is above the mean.
 	Phase            string
 	ClockMHz, LimitW float64 // These replace the usual values, unless they are 0.
+	// Readings has the values of Log.Metrics. The first process gets those that each process has.
+	Readings metric.Values
 
 	// A report of work came so long before the row, if it has a unit.
 	Done float64
@@ -65,6 +69,8 @@ type Log struct {
 	Steps      int
 	State      func(gpu, step int) State
 	Host       func(step int) Host // Nil leaves the host's side out.
+	// Metrics are the further columns of format 1, named as for tracker --metrics.
+	Metrics []string
 	// Ending is the event of the last row beside its stop, such as exit:0, or stop for none.
 	// If it is empty, the log has no last row.
 	Ending string
@@ -118,8 +124,11 @@ func (l *Log) WritePython(to io.Writer) error {
 // WriteFormat1 writes a span a step, with one poll a second.
 func (l *Log) WriteFormat1(to io.Writer) error {
 	w, uuids := bufio.NewWriterSize(to, 1<<20), l.uuids()
-	always, _ := metric.Select(nil)
-	writer := csvlog.NewWriter(always.Recorded)
+	selection, err := metric.Select(l.Metrics)
+	if err != nil {
+		return err
+	}
+	writer := csvlog.NewWriter(selection.Recorded)
 	w.WriteString(writer.Header())
 	counters, host := make([]float64, l.GPUs), fmt.Sprintf("node%03d", l.Node)
 	for step := range l.Steps {
@@ -130,7 +139,7 @@ func (l *Log) WriteFormat1(to io.Writer) error {
 			if s.Unrecorded {
 				continue
 			}
-			rows := l.spanOf(s, gpu, step)
+			rows := l.spanOf(s, gpu, step, s.cellsOf(selection.Recorded))
 			rows.Host, rows.GPUUUID = host, uuid
 			rows.EnergyJ = 1e7 + counters[gpu]
 			rows.HostValues = hostValues
@@ -154,12 +163,23 @@ func (l *Log) hostValues(step int) metric.Values {
 	}
 }
 
-func (l *Log) spanOf(s State, gpu, step int) csvlog.SpanRows {
+// cellsOf returns the values of some metrics, with NaN for those that the state lacks.
+func (s State) cellsOf(metrics []metric.Metric) (cells []float64) {
+	values := metric.Values{metric.GPUTemperature.Name: meanTemperature, metric.SMClock.Name: cmp.Or(s.ClockMHz, 1980)}
+	maps.Copy(values, s.Readings)
+	for _, m := range metrics {
+		value, known := values[m.Name]
+		cells = append(cells, stats.KnownIf(known, value))
+	}
+	return cells
+}
+
+func (l *Log) spanOf(s State, gpu, step int, metrics []float64) csvlog.SpanRows {
 	rows := csvlog.SpanRows{
 		End: l.Start.Add(time.Duration(step) * l.Step), Length: l.Step, Polls: max(1, int(l.Step/time.Second)),
 		Label: l.Label, TrackerID: l.Tracker, JobNodes: l.JobNodes, Phase: s.Phase,
 		GPUIndex: gpu, GPUName: "Simulated H100", CapacityMiB: CapacityMiB, PowerLimitW: cmp.Or(s.LimitW, PowerLimitW),
-		Metrics: []float64{meanTemperature, cmp.Or(s.ClockMHz, 1980)}, LastThrottle: s.Throttle, SeenThrottle: s.Throttle,
+		Metrics: metrics, LastThrottle: s.Throttle, SeenThrottle: s.Throttle,
 		OtherProcesses: float64(s.Others), MaybeOwnProcesses: float64(s.MaybeOwn),
 		TemperatureMaxC: max(meanTemperature, s.Hottest),
 	}
@@ -197,13 +217,14 @@ func (l *Log) spanOf(s State, gpu, step int) csvlog.SpanRows {
 		rows.Tracked = around(s.Memory, 0)
 		rows.Processes = []csvlog.ProcessRow{{
 			PID: 41000 + gpu, User: "simulated", Name: "python", Job: rows.Job, Rank: strconv.Itoa(l.Node*l.GPUs + gpu),
-			Live: true, Polls: rows.Polls, Memory: around(s.Memory-s.Worker, 0),
+			Live: true, Polls: rows.Polls, Memory: around(s.Memory-s.Worker, 0), Metrics: metrics,
 		}}
 	}
 	if s.Memory > 0 && s.Worker > 0 {
 		worker := rows.Processes[0]
 		worker.PID, worker.Name = 42000+gpu, "worker"
 		worker.Memory = around(s.Worker, 0)
+		worker.Metrics = nil
 		rows.Processes = append(rows.Processes, worker)
 	}
 	return rows

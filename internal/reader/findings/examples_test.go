@@ -35,6 +35,7 @@ func (e example) log() testlog.Log {
 		}
 	}, e.host}.log(0)
 	log.GPUs = 4
+	log.Metrics = []string{"all"} // An example may set any of them in State.Readings.
 	return log
 }
 
