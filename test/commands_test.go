@@ -2,6 +2,7 @@ package test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -84,11 +85,26 @@ func (t *terminal) replay(block string) {
 	t.Helper()
 	for _, step := range strings.Split("\n"+block, "\n$ ")[1:] {
 		command, shown, _ := strings.Cut(strings.TrimSuffix(step, "\n")+"\n", "\n")
-		pattern := strings.ReplaceAll(regexp.QuoteMeta(shown), `\.\.\.`+"\n", `(?:.*\n)*`)
-		if got := t.run(command); !regexp.MustCompile("^" + pattern + "$").MatchString(got) {
-			t.Errorf("%s prints\n%s", command, got)
+		got := t.run(command)
+		if difference := firstDifference(shown, got); difference != "" {
+			t.Errorf("%s: %s; it prints\n%s", command, difference, got)
 		}
 	}
+}
+
+// firstDifference says where an output departs from what a block shows. It is empty if they agree.
+func firstDifference(shown, got string) string {
+	pattern := "^"
+	for line := range strings.Lines(shown) {
+		pattern += strings.ReplaceAll(regexp.QuoteMeta(line), `\.\.\.`+"\n", `(?:.*\n)*`)
+		if !regexp.MustCompile(pattern).MatchString(got) {
+			return fmt.Sprintf("the page's first line that differs is %q", line)
+		}
+	}
+	if !regexp.MustCompile(pattern + "$").MatchString(got) {
+		return "the output goes on after the page's last line"
+	}
+	return ""
 }
 
 // usePandas makes python3 an interpreter that has pandas, or skips the test.

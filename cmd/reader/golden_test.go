@@ -16,7 +16,7 @@ import (
 	"gputrack/internal/cli"
 )
 
-var update = flag.Bool("update", false, "write the files in testdata/golden anew")
+var update = flag.Bool("update", false, "write anew the files in testdata/golden, and those that the scripts compare with")
 
 // goldens maps each file in testdata/golden to the arguments that give it, run in testdata.
 var goldens = map[string]string{

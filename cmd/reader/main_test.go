@@ -23,7 +23,8 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"reader": mai
 
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata/script",
+		Dir:           "testdata/script",
+		UpdateScripts: *update,
 		// The race detector would wait a second at each exit.
 		Setup: func(env *testscript.Env) error { env.Setenv("GORACE", "atexit_sleep_ms=0"); return nil },
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
