@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strconv"
 
 	"gputrack/internal/words"
@@ -13,7 +14,7 @@ import (
 func (t *Table) addColumns(kind rowKinds, columns []column, rows []*row) {
 	var group []column
 	for _, c := range columns {
-		if !c.table.has(kind) {
+		if !c.table.has(kind) || c.optional && !c.isKnownInAny(rows) {
 			continue
 		}
 		if len(group) > 0 && !sharesHead(group[0], c) {
@@ -23,6 +24,10 @@ func (t *Table) addColumns(kind rowKinds, columns []column, rows []*row) {
 		group = append(group, c)
 	}
 	t.addGroup(group, rows)
+}
+
+func (c column) isKnownInAny(rows []*row) bool {
+	return slices.ContainsFunc(rows, func(r *row) bool { return jsonValue(c.tableValue(r)) != nil })
 }
 
 // sharesHead keeps a column apart if its unit can change.

@@ -23,7 +23,7 @@ type column struct {
 	// These sets say which kinds of row have the column in JSON, in CSV and in the tables for people.
 	json, csv, table rowKinds
 	// optional leaves the key out of JSON where the value is unknown or false.
-	// It also leaves the column out of a comparison's table if no row has a value.
+	// It also leaves the column out of a table if no row has a value.
 	optional bool
 
 	// The other fields are only for tables.

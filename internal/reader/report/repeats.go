@@ -228,6 +228,6 @@ func (r *Report) ResourcesTable() *Table {
 		}
 		resources = append(resources, c)
 	}
-	t.addColumns(configurationRow, withValues(resources, configurationRow, rows), rows)
+	t.addColumns(configurationRow, resources, rows)
 	return t
 }

@@ -112,7 +112,7 @@ func (r *Report) studyTable(columns []column) *Table {
 		return r.repeatsTable()
 	}
 	t, rows := r.newStudyTable()
-	t.addColumns(comparedRow, withValues(columns, comparedRow, rows), rows)
+	t.addColumns(comparedRow, columns, rows)
 	return t
 }
 
@@ -161,14 +161,6 @@ func (r *Report) byCurve(rows int, labelOf func(row int) string) (order []int) {
 		}
 	}
 	return order
-}
-
-// withValues leaves out the columns of a kind of row that are optional, and unknown in all rows.
-func withValues(columns []column, kind rowKinds, rows []*row) []column {
-	return slices.DeleteFunc(slices.Clone(columns), func(c column) bool {
-		isKnown := func(r *row) bool { return jsonValue(c.value(r)) != nil }
-		return c.optional && c.table.has(kind) && !slices.ContainsFunc(rows, isKnown)
-	})
 }
 
 // studyFacts replace the usual summary, whose sums over all runs would say little.
