@@ -25,24 +25,25 @@ func baselineLogs(values []string) (paths []string) {
 	return paths
 }
 
-// filesOf lists the names of the logs in some paths of --baseline.
-// Those were listed first, so they are known by these names even if they were given twice.
-func filesOf(paths ...string) (names map[string]bool, err error) {
-	files, err := input.Find(paths, nil)
-	names = map[string]bool{}
-	for _, f := range files {
-		names[f.Name] = true
-	}
-	return names, err
-}
-
-// markBaseline keeps the baseline from becoming one run with other logs of its job and label.
+// markBaseline notes the files of --baseline, which keeps them from becoming one run with other logs of their job and label.
+// Their paths were listed first, so the files are known by these names even if they were given twice.
 func (o *options) markBaseline(files []*input.File) error {
-	names, err := filesOf(o.baselineLogs...)
-	for _, f := range files {
-		f.IsBaseline = names[f.Name]
+	o.baselineFiles = map[string]map[string]bool{}
+	for _, path := range o.baselineLogs {
+		found, err := input.Find([]string{path}, nil)
+		if err != nil {
+			return err
+		}
+		names := map[string]bool{}
+		for _, f := range found {
+			names[f.Name] = true
+		}
+		for _, f := range files {
+			f.IsBaseline = f.IsBaseline || names[f.Name]
+		}
+		o.baselineFiles[path] = names
 	}
-	return err
+	return nil
 }
 
 // findBaseline returns what tells the runs that --baseline names, or nil without that flag.
@@ -57,11 +58,7 @@ func (o *options) findBaseline(runs []*analyze.Run) (func(*analyze.Run) bool, er
 	for _, value := range o.baseline {
 		test := func(run *analyze.Run) bool { return run.Label == value }
 		complaint := "is neither a log nor a label"
-		if slices.Contains(o.baselineLogs, value) {
-			names, err := filesOf(value)
-			if err != nil {
-				return nil, err
-			}
+		if names, isLog := o.baselineFiles[value]; isLog {
 			test = func(run *analyze.Run) bool {
 				return slices.ContainsFunc(run.Files, func(name string) bool { return names[name] })
 			}

@@ -40,6 +40,8 @@ type options struct {
 	carbonIntensity float64
 	rules           []budget.Rule
 
+	// baselineFiles has the names of the files in each of baselineLogs. markBaseline fills it.
+	baselineFiles map[string]map[string]bool
 	// mistake is the first that was found in a flag.
 	mistake error
 }
