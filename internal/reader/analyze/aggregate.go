@@ -169,7 +169,7 @@ func (a *aggregator) addPrimary(s *subtotal, seg *timeline.Segment, uncut stats.
 	c.lost = seg.Lost
 	if a.request.choseProcesses() {
 		s.sharedOut = s.sharedOut || seg.LeftOut > 0
-		s.presence.add(seg)
+		s.presence.add(seg, whileSelected(seg))
 	}
 	return a.addPart(s, seg.Observation, seg, 1)
 }

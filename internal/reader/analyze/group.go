@@ -163,7 +163,7 @@ func (g *Group) addSubtotal(s *subtotal, start int64) {
 func groupOfProcess(p *Process, on *GPU) *Group {
 	return &Group{
 		Name: strings.TrimSpace(fmt.Sprint(p.PID, " ", p.Name)),
-		PID:  p.PID, Process: p.Name, User: p.User, process: p, Lifetime: p.lifetime,
+		PID:  p.PID, Process: p.Name, User: p.User, process: p, Lifetime: p.lifetime.Period,
 		Figures: Figures{
 			Polls: p.Polls, Memory: p.Memory, Metrics: p.Metrics, Shared: p.shared, Occupied: true,
 			Charged:  Charge{Usage: p.usage, applies: p.usage.Hours() > 0},

@@ -11,42 +11,25 @@ import (
 
 // This file says what is left of a run if only some of its processes or GPUs are selected.
 
-// presence is when the selected processes were there, as far as the polls of their first and last row tell.
-//
-// For example, a process is in 10 of the 60 polls of the row that ends at 10:01, and in 20 of the
-// next row's. It was there from 10:00:50 to 10:01:20. Within a single row it is put at the start.
-type presence struct {
-	stats.Interval
-	rows     int
-	firstEnd int64 // Its first row ends here.
-}
-
-// add takes in the next segment.
-func (p *presence) add(seg *timeline.Segment) {
-	polled := seg.Length()
-	if seg.LeftOut > 0 && seg.Spans && seg.Polls > 0 {
-		polls := 0.0
-		for i := range seg.Processes {
-			polls += seg.Processes[i].Polls
-		}
-		polled = int64(float64(polled) * min(1, polls/seg.Polls))
+// whileSelected returns the part of a segment in which the selected processes were polled. It puts that at the start.
+func whileSelected(seg *timeline.Segment) stats.Interval {
+	mayMissPolls := seg.LeftOut > 0 && seg.Spans && seg.Polls > 0
+	if !mayMissPolls {
+		return seg.Interval
 	}
-	switch {
-	case p.rows == 0:
-		p.From, p.firstEnd = seg.From, seg.To
-	case p.rows == 1 && seg.From == p.firstEnd:
-		p.From = p.firstEnd - p.Length()
+	polls := 0.0
+	for i := range seg.Processes {
+		polls += seg.Processes[i].Polls
 	}
-	p.To = seg.From + polled
-	p.rows++
+	return stats.Interval{From: seg.From, To: seg.From + timeOfPolls(seg, polls)}
 }
 
 // whilePresent cuts a run's time down to that of the selected processes in its subtotals.
 func whilePresent(active stats.Interval, subtotals []*subtotal) stats.Interval {
 	present := observe.Never
 	for _, s := range subtotals {
-		if s.presence.rows > 0 {
-			present.Include(s.presence.Interval, observe.NoZone)
+		if s.presence.begun {
+			present.Join(s.presence.Period)
 		}
 	}
 	if !present.First.Known() {

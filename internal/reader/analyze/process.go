@@ -29,10 +29,9 @@ type Process struct {
 	Bins             *stats.Bins // They have its memory.
 
 	// Only a row of --by process has these.
-	lifetime    observe.Period // Unlike the Interval, it leaves out the polls that it missed in its first and last row.
-	firstRowEnd int64
-	usage       energy.Usage // This is its share of its GPU's.
-	shared      bool         // Another process was on its GPU at the same time.
+	lifetime presence     // Unlike the Interval, it leaves out the polls that it missed in its first and last row.
+	usage    energy.Usage // This is its share of its GPU's.
+	shared   bool         // Another process was on its GPU at the same time.
 
 	log      *openLog // This one saw it last. It is nil once its run is complete.
 	logStart int64    // The log that saw it first begins at this time.
@@ -113,15 +112,9 @@ func (p *Process) add(seen *observe.Process, o *observe.Observation) {
 func (p *Process) addShare(seen *observe.Process, seg *timeline.Segment, sharing observe.Sharing) {
 	p.usage.Add(&seg.Usage, sharing.Of(*seen))
 	p.shared = p.shared || sharing.Overlap() || seg.Others > 0 || seg.Role == timeline.ExtraProcesses
-	if seg.To == observe.NoTime {
-		return
+	if seg.To != observe.NoTime {
+		p.lifetime.add(seg, stats.Interval{From: p.Left - timeOfPolls(seg, seen.Polls), To: p.Left})
 	}
-	// One that missed some polls of its first row, and is in the next, came late.
-	if seg.From == p.firstRowEnd && p.lifetime.First.Known() {
-		p.lifetime.First.Micros = seg.From - p.lifetime.Interval().Length()
-	}
-	polled := int64(float64(seg.Length()) * min(1, seen.Polls/seg.Polls))
-	p.lifetime.Include(stats.Interval{From: p.Left - polled, To: p.Left}, seg.Offset)
 }
 
 // longestAbsence is for how long a process may let go of its GPU, and be the same one when its PID is seen again.
@@ -168,7 +161,7 @@ func (a *aggregator) processOf(s *subtotal, seen *observe.Process, when stats.In
 	}
 	p := &Process{
 		PID: seen.PID, Name: seen.Process, User: seen.User, Rank: seen.Rank, Job: seen.Job,
-		Interval: when, Bins: processBins.get(), logStart: s.log.From, lifetime: observe.Never, firstRowEnd: when.To,
+		Interval: when, Bins: processBins.get(), logStart: s.log.From, lifetime: presence{Period: observe.Never},
 	}
 	g.open.processes[p.key()] = p
 	g.Processes = append(g.Processes, p)
