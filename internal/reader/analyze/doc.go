@@ -1,4 +1,4 @@
-// Package analyze is the reader's third stage. It adds up each GPU's timeline
+// Package analyze adds up each GPU's timeline
 // into the one [Result] that every output shows. [Analyze] does all of it:
 //
 //  1. The files are sorted into logs, companions and strays, and a plan is made (inputs.go).

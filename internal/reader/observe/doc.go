@@ -1,4 +1,4 @@
-// Package observe is the reader's first stage. It turns the rows of any log into
+// Package observe turns the rows of any log into
 // observations, so that no later stage knows a file's format or a column.
 //
 // An [Observation] is what one log says of one GPU in one stretch of time. A [Reader]

@@ -1,5 +1,5 @@
-// Package timeline is the reader's second stage. It reads the logs that watch a GPU
-// side by side, and makes timelines of them in which no time comes twice: one of all logs, and one for each run.
+// Package timeline reads the logs that watch a GPU side by side, and makes
+// timelines of them in which no time comes twice: one of all logs, and one for each run.
 //
 // A file is not a log. A log is one logger's record: it may be rotated into many files,
 // and one file may hold several logs. So the work has three steps:
