@@ -9,6 +9,10 @@ import (
 )
 
 // aggregator adds up the timelines of one group of GPUs. Only one goroutine uses it at a time.
+//
+// A segment lies on the timeline of its run, on that of all logs, or on both, and each has its own subtotals.
+// It is primary if its log is the one that speaks for the GPU at that time, and secondary if it can
+// only add what that log lacks. It counts if it lies in the selected window and phases.
 type aggregator struct {
 	request *Request
 	runs    *runTable // All aggregators share it.
@@ -52,7 +56,7 @@ func (a *aggregator) addSegment(seg *timeline.Segment) error {
 		return nil
 	}
 	if seg.Run != nil {
-		if err := a.addTo(d, &d.recentOwn, forRun, seg); err != nil {
+		if err := a.addTo(d, &d.recentOfRun, forRun, seg); err != nil {
 			return err
 		}
 	}
@@ -62,6 +66,7 @@ func (a *aggregator) addSegment(seg *timeline.Segment) error {
 	return a.addByPeriod(d, seg)
 }
 
+// addTo adds a segment to its subtotal on one timeline. That is its run's if to is forRun, and else that of all logs.
 func (a *aggregator) addTo(d *device, recent *recentSubtotal, to recipients, seg *timeline.Segment) (err error) {
 	if !recent.takes(seg, a.periodOrUser(seg.Labels, to)) {
 		*recent = recentSubtotal{labels: seg.Labels, run: seg.Run}
@@ -70,13 +75,14 @@ func (a *aggregator) addTo(d *device, recent *recentSubtotal, to recipients, seg
 		}
 	}
 	s := recent.subtotal
-	if to == forRun {
+	isOfRun := to == forRun
+	if isOfRun {
 		s.see(seg)
 	}
 
 	uncut := seg.Interval
 	counts := selected(a.request.Phases, seg.Phase) && (s.window == nil || s.cutToWindow(seg))
-	if to == forRun && (s.log.hasWork || seg.WorkUnit != "") {
+	if isOfRun && (s.log.hasWork || seg.WorkUnit != "") {
 		a.addWork(s, seg, uncut, counts)
 	}
 	switch isPrimary := seg.Role == timeline.Primary; {
@@ -146,22 +152,33 @@ func (a *aggregator) passOver(s *subtotal, seg *timeline.Segment) {
 
 // addPrimary takes a primary segment that counts. It had the time uncut before the window cut it.
 func (a *aggregator) addPrimary(s *subtotal, seg *timeline.Segment, uncut stats.Interval) error {
-	d, c := s.device, s.cursor
+	c := s.cursor
 	if seg.Labels != c.labels || s != c.current || c.phaseBegins {
 		if err := a.switchTo(s, seg); err != nil {
 			return err
 		}
 	}
 	s.follow(seg, uncut, true)
-	if !s.isOwn() {
-		d.managed = d.managed || seg.Managed
-		d.sampler.add(seg)
-		if d.Board != "" {
-			d.measure(seg)
-		}
-		return a.distribute(s, seg)
+	if s.isOfRun() {
+		a.notePrimaryOfRun(s, seg)
+		return a.addPart(s, seg.Observation, seg, 1)
 	}
+	s.device.notePrimary(seg)
+	return a.distribute(s, seg)
+}
 
+// notePrimary takes from a segment of the timeline of all logs what is about the GPU, whichever run it is of.
+func (d *device) notePrimary(seg *timeline.Segment) {
+	d.managed = d.managed || seg.Managed
+	d.sampler.add(seg)
+	if d.Board != "" {
+		d.measure(seg)
+	}
+}
+
+// notePrimaryOfRun notes when the run lost its GPU, and when its selected processes were there.
+func (a *aggregator) notePrimaryOfRun(s *subtotal, seg *timeline.Segment) {
+	c := s.cursor
 	if seg.Lost && !c.lost {
 		s.gpu.noteFault(observe.FaultLost, seg.To)
 		s.lost = true
@@ -171,7 +188,6 @@ func (a *aggregator) addPrimary(s *subtotal, seg *timeline.Segment, uncut stats.
 		s.sharedOut = s.sharedOut || seg.LeftOut > 0
 		s.presence.add(seg, whileSelected(seg))
 	}
-	return a.addPart(s, seg.Observation, seg, 1)
 }
 
 // switchTo makes a subtotal its timeline's current one.
@@ -186,7 +202,7 @@ func (a *aggregator) switchTo(s *subtotal, seg *timeline.Segment) error {
 	if c.leftAtOffset != observe.NoZone && c.leftAtOffset != seg.Offset {
 		a.windowHasHole = true
 	}
-	if !s.isOwn() {
+	if !s.isOfRun() {
 		a.phases.note(s.device, seg.Phase, seg.From)
 	}
 	c.current, c.labels = s, seg.Labels
@@ -215,7 +231,7 @@ func (a *aggregator) addEvents(s *subtotal, seg *timeline.Segment) error {
 	if e.Ending.How != "" && !e.Stop {
 		s.log.commandEnd = min(s.log.commandEnd, at)
 	}
-	if !s.isOwn() {
+	if !s.isOfRun() {
 		return nil
 	}
 	s.jobNodes = max(s.jobNodes, seg.JobNodes)

@@ -67,7 +67,7 @@ func (t *runTable) packBins(s *subtotal) {
 		return
 	}
 	all := []*stats.Bins{s.gpu.Bins}
-	if !s.isOwn() {
+	if !s.isOfRun() {
 		all = append(slices.Clone(s.device.MetricBins), s.device.Bins)
 	}
 	for _, trace := range s.gpu.traces {

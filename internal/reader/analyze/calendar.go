@@ -53,9 +53,9 @@ func (a *aggregator) addByPeriod(d *device, seg *timeline.Segment) error {
 		first.Observation = seg.Clone()
 		first.Clip(stats.Interval{From: seg.From, To: end})
 		seg.Clip(stats.Interval{From: end, To: seg.To})
-		if err := a.addTo(d, &d.recentShare, forGPU|forShare, &first); err != nil {
+		if err := a.addTo(d, &d.recentOfAll, forGPU|forShare, &first); err != nil {
 			return err
 		}
 	}
-	return a.addTo(d, &d.recentShare, forGPU|forShare, seg)
+	return a.addTo(d, &d.recentOfAll, forGPU|forShare, seg)
 }

@@ -41,7 +41,7 @@ func (s *subtotal) follow(seg *timeline.Segment, uncut stats.Interval, counts bo
 		// The window may begin or end in the hole, so either neighbour can be the one that counts.
 		if counts {
 			s.miss(hole, seg)
-		} else if before.counted && (s.isOwn() || !before.subtotal.closed) {
+		} else if before.counted && (s.isOfRun() || !before.subtotal.closed) {
 			before.subtotal.miss(hole, seg)
 		}
 	}

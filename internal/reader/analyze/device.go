@@ -25,7 +25,7 @@ type device struct {
 	cursor     cursor // It is on the timeline of all logs.
 
 	// The next segment is likely to belong to the subtotal of the one before it.
-	recentShare, recentOwn recentSubtotal
+	recentOfAll, recentOfRun recentSubtotal
 
 	needsOthersTime        bool // The driver's samples will be read, which must leave out othersTime.
 	othersTime             stats.Intervals
@@ -149,10 +149,10 @@ func (d *device) measure(seg *timeline.Segment) {
 
 // addSubtotal takes in a subtotal that is closed.
 func (d *device) addSubtotal(s *subtotal) {
-	if s.isOwn() {
+	if s.isOfRun() {
 		return
 	}
-	if s.countsFor&forGPU != 0 {
+	if s.countsForGPU() {
 		d.merge(&s.Figures)
 	}
 	d.SeesProcesses = d.SeesProcesses || s.gpu.SeesProcesses
@@ -167,7 +167,7 @@ func (d *device) close(binLimit int) {
 	}
 	// The result must not keep the plan alive.
 	d.cursor = cursor{}
-	d.recentShare, d.recentOwn = recentSubtotal{}, recentSubtotal{}
+	d.recentOfAll, d.recentOfRun = recentSubtotal{}, recentSubtotal{}
 
 	d.HasLows = d.HasLows && !d.managed
 	d.finish(d.elsewhere)

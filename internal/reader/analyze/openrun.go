@@ -79,7 +79,7 @@ func (r *openRun) join(d *device, node nodeKey, logName string) (*GPU, *Node) {
 func (r *openRun) keep(s *subtotal) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if s.isOwn() {
+	if s.isOfRun() {
 		r.subtotals = append(r.subtotals, s)
 	} else {
 		r.shares = append(r.shares, s)

@@ -58,7 +58,7 @@ func (p *Process) key() processKey { return processKey{p.PID, p.Name} }
 // The observation is the segment's or a part of it.
 func (a *aggregator) addProcesses(s *subtotal, o *observe.Observation, seg *timeline.Segment) (err error) {
 	var sharing observe.Sharing
-	if !s.isOwn() {
+	if !s.isOfRun() {
 		sharing = seg.Sharing()
 	}
 	for i := range o.Processes {
@@ -77,7 +77,7 @@ func (a *aggregator) addProcesses(s *subtotal, o *observe.Observation, seg *time
 		}
 		p.add(seen, o)
 		p.log = s.log
-		if !s.isOwn() {
+		if !s.isOfRun() {
 			p.addShare(seen, seg, sharing)
 		}
 		for m, value := range seen.Metrics[min(len(seen.Metrics), hostQuantities):] {

@@ -12,7 +12,7 @@ func (a *aggregator) addSecondary(s *subtotal, seg *timeline.Segment) error {
 	// Extra processes count for their own run's share if that pays for them. Its first poll has no time to pay for.
 	ofAnotherRun := primary != nil && primary.run != s.run
 	countsForOwnShare := seg.Usage.Hours() > 0 || ofAnotherRun && seg.Length() == 0
-	if seg.Role == timeline.ExtraProcesses && countsForOwnShare && !s.isOwn() {
+	if seg.Role == timeline.ExtraProcesses && countsForOwnShare && !s.isOfRun() {
 		ofJob, err := a.enteredSubtotal(s.device, seg, seg.Labels, forShare)
 		if err != nil {
 			return err
@@ -44,7 +44,7 @@ func (a *aggregator) raisePeaks(primary *subtotal, seg *timeline.Segment) {
 		return
 	}
 	seen := peaks{memory: seg.Peak, power: seg.Power.Max()}
-	if primary.isOwn() {
+	if primary.isOfRun() {
 		primary.gpu.open.elsewhere.raise(seen)
 		seen.applyTo(&primary.Figures)
 		return

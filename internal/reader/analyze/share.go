@@ -33,7 +33,7 @@ func (r *openRun) on(d *device) *runOnDevice {
 
 // cursorFor returns the cursor on the timeline that a subtotal is of.
 func (r *openRun) cursorFor(key subtotalKey) *cursor {
-	if key.isOwn() {
+	if key.isOfRun() {
 		return &r.on(key.device).cursor
 	}
 	return &key.device.cursor
@@ -96,7 +96,7 @@ func (a *aggregator) distribute(s *subtotal, seg *timeline.Segment) error {
 		return a.addPart(s, seg.Observation, seg, 1)
 	}
 
-	if s.countsFor&forGPU != 0 {
+	if s.countsForGPU() {
 		ofGPU, err := a.enteredSubtotal(s.device, seg, seg.Labels, forGPU)
 		if err != nil {
 			return err

@@ -8,35 +8,25 @@ import (
 	"gputrack/internal/stats"
 )
 
-// subtotal is one row in the flat table of sums. The figures of every GPU,
-// run and row of --by are sums of subtotals.
+// subtotal gathers the segments of one log that have one key. The figures
+// of every GPU, run and row of --by are sums of subtotals.
+//
+// A subtotal is of its run's timeline, or of the timeline of all logs, where it is part of the run's share.
+// It is opened by its first segment, entered by the first that counts, and closed when its log is finished with it.
 type subtotal struct {
+	// These are set when it is opened.
 	subtotalKey
 	log         *openLog
 	run         *openRun
 	readings    *readingPlan
 	cursor      *cursor
 	host, model string
-	window      *window.Window // It is nil if it is open.
+	window      *window.Window // It is nil if all time is selected.
+	hasOwner    bool           // All of its run is one user's.
 	// keepsProcesses is false for a share, unless processes are the rows of the table.
 	keepsProcesses bool
-	closed         bool // Its log is finished with it.
 
-	// Only a run's own subtotal needs these. They go by every segment, selected or not.
-	// A time is observe.NoTime until there is one.
-	lastRow, lastInUse int64
-	rowLength          int64 // This is the longest row.
-	workedUntil        int64 // This is the last row, but for idle ones after the wrapped command.
-	workedElsewhere    bool  // Its GPU had work in time that does not count for the run, and so was not unused.
-	wraps              bool  // Its tracker wraps a command.
-	maybeOwn           bool  // A process that was left out may be the run's own.
-	hasOwner           bool  // All of its run is one user's.
-	jobNodes           int
-	lost               bool // Its GPU did not answer at some time of the selection.
-
-	meter *workMeter // It is nil until its log has reported work.
-
-	// The first segment that counts sets these.
+	// These are set when it is entered.
 	gpu           *GPU  // This is its GPU within its run, or within that run's share.
 	node          *Node // This is its node within its run. A share has that over all runs for plots, and else nil.
 	seriesSubject int
@@ -49,16 +39,37 @@ type subtotal struct {
 	time        int64
 	repeats     int // Its phase began so often.
 	cutByWindow bool
-	sharedOut   bool          // Processes that were not chosen have a share of its energy.
-	presence    presence      // It is kept only if processes were chosen.
-	hostMemory  stats.Summary // A node has this only for the whole run, and not for an execution.
 	phasePower  stats.Summary // This stands for Power in a phase that is too short for the sensor.
 	steps       stepRange
 	weights     *timeWeights // It is nil unless polls may have to be weighed by time.
 	processes   []*Process   // These were in the latest segment, which saves looking them up.
+
+	closed bool
+
+	// Only a subtotal of a run's timeline has the rest. The times go by every segment, and are observe.NoTime until there is one.
+	lastRow, lastInUse int64
+	workedUntil        int64 // This is the last row, but for idle ones after the wrapped command.
+	runEvidence
 }
 
-// see takes in any segment of a run's own subtotal, whether it counts or not.
+// runEvidence is what a subtotal tells of its run beyond the figures.
+type runEvidence struct {
+	// These go by every segment, whether it counts or not.
+	rowLength       int64 // This is the longest row.
+	workedElsewhere bool  // Its GPU had work in time that does not count for the run, and so was not unused.
+	wraps           bool  // Its tracker wraps a command.
+	maybeOwn        bool  // A process that was left out may be the run's own.
+	jobNodes        int
+	lost            bool       // Its GPU did not answer at some time of the selection.
+	meter           *workMeter // It is nil until its log has reported work.
+
+	// These go by the segments that count.
+	sharedOut  bool          // Processes that were not chosen have a share of its energy.
+	presence   presence      // It is kept only if processes were chosen.
+	hostMemory stats.Summary // A node has this only for the whole run, and not for an execution.
+}
+
+// see takes in any segment of a run's timeline, whether it counts or not.
 func (s *subtotal) see(seg *timeline.Segment) {
 	end := seg.Whole.To
 	s.lastRow = max(s.lastRow, end)
@@ -102,7 +113,7 @@ func (s *subtotal) cutToWindow(seg *timeline.Segment) bool {
 	if !seg.Spans && !hasPoll && seg.Rows == 1 {
 		seg.KeepShare(0)
 	}
-	if seg.InScope && !s.isOwn() {
+	if seg.InScope && !s.isOfRun() {
 		rows := &s.device.wholeRows
 		if isCut && seg.Spans {
 			rows = &s.device.cutRows
@@ -145,7 +156,7 @@ func (s *subtotal) add(o *observe.Observation, seg *timeline.Segment) {
 	if o.Others > 0 {
 		s.noteOthers(o)
 	}
-	if s.isOwn() {
+	if s.isOfRun() {
 		s.addToHistory(o, &seg.Usage)
 	}
 }
@@ -171,7 +182,7 @@ func (s *subtotal) noteOthers(o *observe.Observation) {
 		return
 	}
 	s.OthersTime += o.Length()
-	if s.countsFor&forGPU != 0 && s.device.needsOthersTime {
+	if s.countsForGPU() && s.device.needsOthersTime {
 		s.device.othersTime.Add(o.Interval)
 	}
 }
@@ -189,7 +200,7 @@ func (s *subtotal) addSummaries(o *observe.Observation, when stats.Interval) {
 	stats.UpdateMax(&s.Capacity, o.Capacity)
 	stats.UpdateMax(&s.Usable, o.Usable)
 	stats.UpdateMax(&s.PowerLimit, o.PowerLimit)
-	if s.isOwn() {
+	if s.isOfRun() {
 		s.gpu.addToTraces(s.readings, o, when)
 	}
 	if when.To == observe.NoTime {
@@ -199,12 +210,12 @@ func (s *subtotal) addSummaries(o *observe.Observation, when stats.Interval) {
 	if s.keepsProcesses {
 		s.gpu.Covered.Add(when)
 	}
-	if s.isOwn() {
+	if s.isOfRun() {
 		addToBins(s.gpu.Bins, when, o)
 		if len(o.Metrics) > HostMemory {
 			s.hostMemory.Merge(o.Metrics[HostMemory])
 		}
-	} else if s.countsFor&forGPU != 0 {
+	} else if s.countsForGPU() {
 		s.device.plot(when, o, metrics)
 	}
 	if s.node != nil {
