@@ -6,9 +6,13 @@
 //
 // To add a kind of finding, copy gap.go, which holds all of one rule: its kind, thresholds,
 // condition and words. Then name the new rule in rules below. A rule can have any reading of
-// package metric over time. It lists the metric in its reads, and asks a GPU for the trace:
+// package metric over time. It lists the metric in its reads, says in canTell whether a log has it,
+// and asks a GPU for the trace:
 //
 //	reads: []metric.Metric{metric.GPUTemperature},
+//	canTell: func(r *analyze.Run, g *analyze.GPU) bool {
+//		return hasTimes(r, g) && r.Trace(g, metric.GPUTemperature).All.Known()
+//	},
 //	...
 //	when, tooHot := g.trace(metric.GPUTemperature).Reached(85)
 //
