@@ -152,33 +152,25 @@ func (a *aggregator) passOver(s *subtotal, seg *timeline.Segment) {
 
 // addPrimary takes a primary segment that counts. It had the time uncut before the window cut it.
 func (a *aggregator) addPrimary(s *subtotal, seg *timeline.Segment, uncut stats.Interval) error {
-	c := s.cursor
+	d, c := s.device, s.cursor
 	if seg.Labels != c.labels || s != c.current || c.phaseBegins {
 		if err := a.switchTo(s, seg); err != nil {
 			return err
 		}
 	}
 	s.follow(seg, uncut, true)
-	if s.isOfRun() {
-		a.notePrimaryOfRun(s, seg)
-		return a.addPart(s, seg.Observation, seg, 1)
-	}
-	s.device.notePrimary(seg)
-	return a.distribute(s, seg)
-}
 
-// notePrimary takes from a segment of the timeline of all logs what is about the GPU, whichever run it is of.
-func (d *device) notePrimary(seg *timeline.Segment) {
-	d.managed = d.managed || seg.Managed
-	d.sampler.add(seg)
-	if d.Board != "" {
-		d.measure(seg)
+	// The timeline of all logs tells what is true of the GPU, whichever run is on it.
+	if !s.isOfRun() {
+		d.managed = d.managed || seg.Managed
+		d.sampler.add(seg)
+		if d.Board != "" {
+			d.measure(seg)
+		}
+		return a.distribute(s, seg)
 	}
-}
 
-// notePrimaryOfRun notes when the run lost its GPU, and when its selected processes were there.
-func (a *aggregator) notePrimaryOfRun(s *subtotal, seg *timeline.Segment) {
-	c := s.cursor
+	// A run's timeline tells when the run lost its GPU, and when its selected processes were there.
 	if seg.Lost && !c.lost {
 		s.gpu.noteFault(observe.FaultLost, seg.To)
 		s.lost = true
@@ -188,6 +180,7 @@ func (a *aggregator) notePrimaryOfRun(s *subtotal, seg *timeline.Segment) {
 		s.sharedOut = s.sharedOut || seg.LeftOut > 0
 		s.presence.add(seg, whileSelected(seg))
 	}
+	return a.addPart(s, seg.Observation, seg, 1)
 }
 
 // switchTo makes a subtotal its timeline's current one.
