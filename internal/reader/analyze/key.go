@@ -29,9 +29,6 @@ const (
 // isOfRun reports whether the subtotal is of its run's timeline, and not of the timeline of all logs.
 func (k *subtotalKey) isOfRun() bool { return k.countsFor == forRun }
 
-// isOwn is another name for isOfRun.
-func (k *subtotalKey) isOwn() bool { return k.isOfRun() }
-
 func (k *subtotalKey) countsForGPU() bool { return k.countsFor&forGPU != 0 }
 
 // keyPhase is the phase by which a segment is added up. A program may mark

@@ -88,8 +88,8 @@ func (a *aggregator) subtotalOf(d *device, seg *timeline.Segment, l *observe.Lab
 	s := &subtotal{
 		subtotalKey: key, log: log, run: run, window: a.windowOf(run, log),
 		host: l.Host, model: l.Model, hasOwner: l.Owner != "", keepsProcesses: to == forRun || a.request.By == ByProcess,
-		lastRow: observe.NoTime, lastInUse: observe.NoTime, workedUntil: observe.NoTime,
-		Figures: noFigures, period: observe.Never, readings: a.runs.readings, cursor: run.cursorFor(key),
+		runEvidence: runEvidence{lastRow: observe.NoTime, lastInUse: observe.NoTime, workedUntil: observe.NoTime},
+		Figures:     noFigures, period: observe.Never, readings: a.runs.readings, cursor: run.cursorFor(key),
 	}
 	if a.runs.careful && !l.Spans {
 		s.weights = &timeWeights{}
@@ -154,13 +154,13 @@ func (a *aggregator) enter(s *subtotal, seg *timeline.Segment, l *observe.Labels
 	d := s.device
 	if s.gpu == nil {
 		s.gpu, s.node = s.run.join(d, nodeKey{a.group, l.Host}, seg.Log.Name())
-		if !s.isOwn() {
+		if !s.isOfRun() {
 			s.gpu, s.node = s.run.shareOf(d), nil
 		}
 		if s.countsFor&forGPU != 0 && a.request.Plots {
 			s.node = a.nodeOf(l.Host)
 		}
-		if a.series != nil && !s.isOwn() {
+		if a.series != nil && !s.isOfRun() {
 			s.seriesSubject = a.series.addSubject(Subject{GPU: &d.GPU, Run: s.run.run, Phase: s.phase}, l)
 		}
 		if err := a.noteGroup(s, seg.From); err != nil {

@@ -46,15 +46,15 @@ type subtotal struct {
 
 	closed bool
 
-	// Only a subtotal of a run's timeline has the rest. The times go by every segment, and are observe.NoTime until there is one.
-	lastRow, lastInUse int64
-	workedUntil        int64 // This is the last row, but for idle ones after the wrapped command.
-	runEvidence
+	runEvidence // Only a subtotal of a run's timeline has it.
 }
 
 // runEvidence is what a subtotal tells of its run beyond the figures.
 type runEvidence struct {
-	// These go by every segment, whether it counts or not.
+	// These go by every segment, whether it counts or not. A time is observe.NoTime until there is one.
+	lastRow         int64
+	lastInUse       int64
+	workedUntil     int64 // This is the last row, but for idle ones after the wrapped command.
 	rowLength       int64 // This is the longest row.
 	workedElsewhere bool  // Its GPU had work in time that does not count for the run, and so was not unused.
 	wraps           bool  // Its tracker wraps a command.

@@ -1,5 +1,5 @@
-// Package observe turns the rows of any log into
-// observations, so that no later stage knows a file's format or a column.
+// Package observe turns the rows of any log into observations, so that
+// no later stage knows a file's format or a column.
 //
 // An [Observation] is what one log says of one GPU in one stretch of time. A [Reader]
 // gives a file's observations in batches. For speed it joins like rows into one

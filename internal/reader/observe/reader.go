@@ -197,13 +197,16 @@ func (r *Reader) addRow(lines []csvlog.Record) error {
 }
 
 // allowJoining applies the join rule to an observation that has just begun.
+//
+// The caller of Read learns a device's usual step from the observations, and so the rule lags by a batch.
+// For example, polls come each second, and then one after a minute. That may be a gap or a new
+// interval. So that poll and the device's others in this batch stay apart, until the rule has caught up.
 func (r *Reader) allowJoining(a *accumulator) {
 	o := a.Observation
 	if o.Series >= len(r.rule.Series) || o.To == NoTime {
 		return
 	}
 	series := r.rule.Series[o.Series]
-	// An irregular poll may change the usual step, of which the rule knows only in the next batch.
 	step := o.To - a.emittedTo
 	if !o.Spans && (o.AfterHeader || step <= 0 || step > series.MaxStep) {
 		a.joinsFromBatch = r.batchNumber + 1

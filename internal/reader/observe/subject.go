@@ -20,6 +20,8 @@ type subject struct {
 	spans, hasEvents, hasPID, hasWork, wholeGPU bool
 }
 
+// forgetLabels cannot reach the parser's labels to clear their Slot. So
+// slots are never used twice, and one below firstSlot has no subject.
 func (r *Reader) forgetLabels() {
 	r.firstSlot += len(r.subjects)
 	r.subjects = r.subjects[:0]
