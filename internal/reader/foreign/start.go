@@ -2,7 +2,6 @@ package foreign
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -118,7 +117,8 @@ func (g *guesser) reviseTimeColumn(h *header, s *sample, warn func(string)) bool
 	isLone := h.Columns[column].Role != c.Role && clock < 0
 	isUsable := func(cell []byte) bool {
 		// An ambiguous time is left to stop the reading, with a message that names the flag.
-		err, mayBeElapsed := g.whyNoTime(c.Role, cell), isLone && len(cell) < len("1/2/26 0:00")
+		_, err := g.dialect.Stamp(cell)
+		mayBeElapsed := isLone && len(cell) < len("1/2/26 0:00")
 		return err == nil || spelling.IsAmbiguous(err) && !mayBeElapsed
 	}
 	switch {
@@ -131,25 +131,14 @@ func (g *guesser) reviseTimeColumn(h *header, s *sample, warn func(string)) bool
 		warn("has times without a date, so its first day is shown as " + spelling.FirstDay)
 		return false
 	default:
-		warn(csvlog.CellError(c, cells[0], g.whyNoTime(c.Role, cells[0])).Error() + "; that column is not used")
+		_, err := g.dialect.Stamp(cells[0])
+		warn(csvlog.CellError(c, cells[0], err).Error() + "; that column is not used")
 		h.Columns[column] = csvlog.Column{}
 		if clock >= 0 {
 			h.Columns[clock] = csvlog.Column{}
 		}
 	}
 	return true
-}
-
-func (g *guesser) whyNoTime(role csvlog.Role, cell []byte) error {
-	if role == csvlog.RoleStamp {
-		_, err := g.dialect.Stamp(cell)
-		return err
-	}
-	mantissa, exponent, _ := spelling.CutNumber(cell)
-	if len(exponent) > 0 && len(mantissa) <= len("1.23456789") {
-		return errors.New("a spreadsheet has rounded")
-	}
-	return nil
 }
 
 // sample is the first rows of a log, cut into cells. If the rows have no time,

@@ -61,7 +61,7 @@ func IsAmbiguous(err error) bool {
 func (d *Dialect) Learn(numbers, stamps, unixTimes [][]byte) {
 	marks := map[byte]bool{}
 	for _, cell := range numbers {
-		mantissa, _, _ := CutNumber(bytes.TrimSpace(cell))
+		mantissa, _, _ := cutNumber(bytes.TrimSpace(cell))
 		mark, _ := decimalMarkOf(mantissa)
 		marks[mark] = true
 	}

@@ -42,9 +42,9 @@ func (*Dialect) Flag(cell []byte) (on bool, err error) {
 
 func isDigit(b byte) bool { return b-'0' <= 9 }
 
-// CutNumber splits a trimmed cell into the digits and marks of its number,
+// cutNumber splits a trimmed cell into the digits and marks of its number,
 // its exponent, and the unit after them.
-func CutNumber(cell []byte) (mantissa, exponent, unit []byte) {
+func cutNumber(cell []byte) (mantissa, exponent, unit []byte) {
 	rest := bytes.TrimLeftFunc(cell, func(r rune) bool { return r >= '0' && r <= '9' || isMark(r) })
 	mantissa = bytes.TrimSpace(cell[:len(cell)-len(rest)])
 	if len(rest) > 1 && (rest[0] == 'e' || rest[0] == 'E') {
@@ -115,7 +115,7 @@ func (d *Dialect) Number(cell []byte, unit string) (float64, error) {
 	if negative || cell[0] == '+' {
 		cell = cell[1:]
 	}
-	mantissa, exponent, spelled := CutNumber(cell)
+	mantissa, exponent, spelled := cutNumber(cell)
 	otherUnit := len(spelled) > 0 && string(spelled) != unit && !IsUnit(string(spelled), unit)
 	if len(mantissa) == 0 || otherUnit {
 		return 0, errNotNumber

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -29,16 +28,14 @@ const (
 )
 
 var (
-	// compactStamp matches 20260325-100000.
-	compactStamp = regexp.MustCompile(`^(20\d{6})[-_T ]?(\d\d)(\d\d)(\d\d(?:\.\d+)?)$`)
+	// compactStamp matches 20260325-100000 and 2026-03-25_10-00-00, as in the names of files.
+	compactStamp = regexp.MustCompile(`^(20\d\d)-?(\d\d)-?(\d\d)[-_T ]?(\d\d)-?(\d\d)-?(\d\d(?:\.\d+)?)$`)
 	// minutesOnly matches 43:37.1, which is what Excel leaves of a time with a fraction.
 	minutesOnly = regexp.MustCompile(`^\d\d?:\d\d[.,]\d+$`)
-	// numericDate matches 2026-03-25, 3/25/26 and 25. 03. 2026.
-	numericDate = regexp.MustCompile(`^(\d{1,4})([-/.]) ?(\d\d?)[-/.] ?(\d{1,4})$`)
 	// spelledTime matches any text with a time of day in it.
 	spelledTime = regexp.MustCompile(`(?i)^(.*?)[ T_,]*` + // the date
-		`(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([AP]M)? ?` + // the time of day
-		`(?:(Z|UTC|GMT|([+-])(\d\d)(?::?(\d\d))?)|[A-Z]{2,4}T)?` + // the zone; an abbreviation can mean several
+		`(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?) ?([AP]M)? ?` + // the time of day
+		`(?:(Z|UTC|GMT|[+-][01]\d(?::?[0-5]\d)?)|[A-Z]{2,4}T)?` + // the zone; an abbreviation can mean several
 		`( \d{4})?$`) // the year, where date(1) puts it
 )
 
@@ -56,7 +53,7 @@ func (d *Dialect) Stamp(cell []byte) (csvlog.Stamp, error) {
 		return csvlog.Stamp{}, errNotTime
 	}
 	if m := compactStamp.FindSubmatch(cell); m != nil {
-		return d.parseSpelledTime(fmt.Sprintf("%s %s:%s:%s", m[1], m[2], m[3], m[4]))
+		return d.parseSpelledTime(fmt.Sprintf("%s/%s/%s %s:%s:%s", m[1], m[2], m[3], m[4], m[5], m[6]))
 	}
 	if isDigit(cell[0]) && !bytes.ContainsAny(cell, ":/-") {
 		micros, err := d.UnixTime(cell)
@@ -71,6 +68,9 @@ func (d *Dialect) UnixTime(cell []byte) (int64, error) {
 	// Nanoseconds are too large for Number, so they lose three digits first.
 	if whole, _, _ := bytes.Cut(cell, []byte{'.'}); len(whole) == len("1774432800000000000") {
 		cell = whole[:len(whole)-3]
+	}
+	if bytes.IndexByte(cell, '+') > 0 && len(cell) <= len("1.23456789E+09") {
+		return 0, errors.New("a spreadsheet has rounded")
 	}
 	value, err := d.Number(cell, "s")
 	if err != nil || math.IsNaN(value) {
@@ -100,71 +100,58 @@ func (d *Dialect) parseSpelledTime(cell string) (csvlog.Stamp, error) {
 	if m[1] == "" && !d.Undated {
 		return csvlog.Stamp{}, errors.New("has no date")
 	}
-	year, month, day, err := d.parseDate(plainSpaces(cmp.Or(m[1]+m[11], FirstDay)))
+	day, err := d.parseDate(plainSpaces(cmp.Or(m[1]+m[5], FirstDay)))
 	if err != nil {
 		return csvlog.Stamp{}, err
 	}
-	hour, minute, second := atoi(m[2]), atoi(m[3]), atoi(m[4])
-	fraction, half, zone := m[5], m[6], m[7]
-	if half != "" {
-		hour %= 12 // 12 AM is midnight, and 12 PM is noon.
-	}
-	if strings.EqualFold(half, "PM") {
-		hour += 12
-	}
-	usual := fmt.Appendf(nil, "%04d-%02d-%02d %02d:%02d:%02d.%s0", year, month, day, hour, minute, second, fraction)
-	wall, ok := csvlog.UsualStamp(usual)
-	if !ok {
+	clock := parseAny(m[2]+strings.ToUpper(m[3]), "15:04:05", "15:04", "15:04:05PM", "15:04PM")
+	wall, ok := csvlog.UsualStamp([]byte(day.Format(time.DateOnly) + clock.Format(" 15:04:05.000000")))
+	if !ok || clock.IsZero() {
 		return csvlog.Stamp{}, errNotTime
 	}
-	if zone == "" {
+	if m[4] == "" {
 		return csvlog.Stamp{Micros: wall, Offset: csvlog.NoZone}, nil
 	}
-	sign, hours, minutes := m[8], m[9], m[10] // A name of UTC has none of these.
-	offset := atoi(sign+hours)*3600 + atoi(sign+minutes)*60
+	// UTC and GMT fit no layout, and so get the offset of the zero time, which is theirs.
+	_, offset := parseAny(m[4], "Z07:00", "-0700", "-07").Zone()
 	return csvlog.Stamp{Micros: wall - int64(offset)*microsPerSecond, Offset: int32(offset)}, nil
 }
 
 // plainSpaces turns each run of spaces into one, since some locales use spaces that do not break.
 func plainSpaces(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-// dateLayouts are the dates that numericDate does not match.
+// toSlashes gives 2026-03-25 and 25. 03. 2026 the marks of the layouts.
+var toSlashes = strings.NewReplacer("-", "/", ". ", "/", ".", "/", ",", "")
+
+// dateLayouts are the dates in which the day cannot pass for the month.
 var dateLayouts = []string{
-	"20060102", "2 Jan 2006", "2-Jan-2006", "2-Jan-06", "2 January 2006",
-	"Jan 2, 2006", "Jan 2 2006", "January 2, 2006",
-	"Mon Jan 2 2006", "Mon 2 Jan 2006", "Mon, 2 Jan 2006",
+	"2006/1/2", "20060102", "Mon Jan 2 2006", "Mon 2 Jan 2006",
+	"2 Jan 2006", "2/Jan/2006", "2/Jan/06", "2 January 2006", "Jan 2 2006", "January 2 2006",
 }
 
-func (d *Dialect) parseDate(text string) (year, month, day int, err error) {
-	m := numericDate.FindStringSubmatch(text)
-	if m == nil {
-		for _, layout := range dateLayouts {
-			if t, err := time.Parse(layout, text); err == nil {
-				return t.Year(), int(t.Month()), t.Day(), nil
-			}
-		}
-		return 0, 0, 0, errNotTime
-	}
-	first, second, last := atoi(m[1]), atoi(m[3]), atoi(m[4])
-	if len(m[1]) == 4 {
-		return first, second, last, nil
-	}
-	if len(m[4]) == 2 {
-		last += 2000
-	}
+// parseDate returns the zero time for text that is no date.
+func (d *Dialect) parseDate(text string) (time.Time, error) {
+	slashed := toSlashes.Replace(text)
+	dayFirst, monthFirst := parseAny(slashed, "2/1/2006", "2/1/06"), parseAny(slashed, "1/2/2006", "1/2/06")
 	// No locale puts the month first between dots.
-	dotted, open := m[2] == ".", d.DateOrder == AnyOrder
+	dotted, open := strings.Contains(text, "."), d.DateOrder == AnyOrder
 	switch {
-	case dotted, first == second, d.DateOrder == DayFirst, open && first > 12:
-		return last, second, first, nil
-	case d.DateOrder == MonthFirst, second > 12:
-		return last, first, second, nil
+	case dayFirst.IsZero() && monthFirst.IsZero():
+		return parseAny(slashed, dateLayouts...), nil
+	case dotted, dayFirst.Equal(monthFirst), d.DateOrder == DayFirst, open && monthFirst.IsZero():
+		return dayFirst, nil
+	case d.DateOrder == MonthFirst, dayFirst.IsZero():
+		return monthFirst, nil
 	}
-	return 0, 0, 0, errDateOrder
+	return time.Time{}, errDateOrder
 }
 
-// atoi is for digits that a pattern has matched. No digits at all give 0.
-func atoi(digits string) int {
-	n, _ := strconv.Atoi(digits)
-	return n
+// parseAny reads text by the first layout that fits, or returns the zero time.
+func parseAny(text string, layouts ...string) time.Time {
+	for _, layout := range layouts {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t
+		}
+	}
+	return time.Time{}
 }
