@@ -48,11 +48,9 @@ type knownGPU struct {
 func (f *nameFilter) lookBack() int { return min(2*len(f.gpus), lookAhead) }
 
 func (f *nameFilter) Take(records []csvlog.Record) error {
-	if !areAllOurs(records) {
-		for i := range records {
-			if l := records[i].Labels; !l.Checked {
-				f.check(l, f.rows+i)
-			}
+	for i := range records {
+		if l := records[i].Labels; !l.Checked {
+			f.check(l, f.rows+i)
 		}
 	}
 	isSure := f.rows >= f.holdUntil
@@ -84,12 +82,6 @@ func (f *nameFilter) Flush() error {
 
 // isOurs reports whether the tracker wrote the rows. It writes whole lines, and an event for a lost GPU.
 func isOurs(l *csvlog.Layout) bool { return l.Spans || l.Kind != csvlog.GPULog }
-
-// areAllOurs needs only the two ends, since a header that returns gets a new layout.
-func areAllOurs(records []csvlog.Record) bool {
-	n := len(records)
-	return n == 0 || records[0].Labels.Layout == records[n-1].Labels.Layout && isOurs(records[0].Labels.Layout)
-}
 
 // check notes the names of a row.
 func (f *nameFilter) check(l *csvlog.Labels, row int) {

@@ -1,4 +1,4 @@
-// Package box turns the tables that plain nvidia-smi prints into the CSV of its
+// Package box turns the tables that plain nvidia-smi prints into the rows of its
 // --query-gpu, and leaves out a job's own output. These lines
 //
 //	Wed Mar 25 10:00:00 2026
@@ -6,7 +6,7 @@
 //	|   0  Tesla V100          On   | 00000000:1A:00.0 Off |                    0 |
 //	| 35%   50C    P0   100W / 300W |   4010MiB / 16160MiB |     90%      Default |
 //
-// become an empty line, a header, an empty line, and
+// become an empty line, a header, an empty line, and this row, with tabs for its commas:
 //
 //	2026-03-25 10:00:00.000000,0,00000000:1A:00.0,Tesla V100,35,50,100,300,90,,4010,16160
 //
@@ -42,7 +42,7 @@ func hasBanner(text []byte) bool {
 	return bytes.Contains(text, []byte("NVIDIA-SMI ")) && banner.Match(text)
 }
 
-// Reader gives the CSV.
+// Reader gives the rows as text.
 type Reader struct {
 	Skipped csvlog.Problems // the lines that are damaged
 
@@ -56,7 +56,7 @@ type Reader struct {
 	stamp string // for the next table
 	table *table // nil between tables
 
-	pending map[int]string // These lines of the CSV wait for the end of their table.
+	pending map[int]string // These translated lines wait for the end of their table.
 	out     bytes.Buffer
 	written int    // how many lines have gone into out
 	header  string // the latest that has
@@ -84,7 +84,7 @@ func Find(head []byte, nextText func() ([]byte, error), byProcess bool) *Reader 
 	return r
 }
 
-// Read gives the next bytes of the CSV.
+// Read gives the next bytes of the translation.
 func (r *Reader) Read(p []byte) (int, error) {
 	for r.out.Len() == 0 && r.err == nil {
 		r.advance()
@@ -148,7 +148,7 @@ func (r *Reader) noteTime(line []byte) {
 	}
 	date := spelling.DateIn(line)
 	if _, err := new(spelling.Dialect).Stamp(date); err == nil {
-		r.stamp = quote(string(date))
+		r.stamp = string(date)
 	}
 }
 
@@ -159,7 +159,7 @@ func (r *Reader) beginTable(task string) error {
 			"give each node's lines as a file, as grep '^ *%[1]s:' does", task, r.task)
 	}
 	r.endTable()
-	r.table = &table{line: r.line, stamp: r.stamp, byProcess: r.byProcess, skipped: &r.Skipped}
+	r.table = &table{line: r.line, stamp: r.stamp, skipped: &r.Skipped, byIndex: map[string]*gpu{}}
 	r.stamp = ""
 	r.found = true
 	return nil
@@ -181,10 +181,10 @@ func (r *Reader) endTable() {
 
 // addRows adds a table's rows, after a header if that has changed. A table that cannot be used has none.
 func (r *Reader) addRows(t *table) {
-	header := "index,pci.bus_id,name,fan.speed,temperature.gpu,power.draw,power.limit," +
-		"utilization.gpu,state,memory.used,memory.total"
+	header := join("index", "pci.bus_id", "name", "fan.speed", "temperature.gpu", "power.draw", "power.limit",
+		"utilization.gpu", "state", "memory.used", "memory.total")
 	if r.byProcess {
-		header += ",pid,process_name,used_gpu_memory"
+		header = join(header, "pid", "process_name", "used_gpu_memory")
 	}
 	var stamp string
 	switch {
@@ -195,20 +195,22 @@ func (r *Reader) addRows(t *table) {
 		r.Skipped.Add(t.line, errors.New("begins a table whose list of processes is cut short"))
 		return
 	case t.stamp != "":
-		header, stamp = "timestamp,"+header, t.stamp+","
+		header, stamp = join("timestamp", header), t.stamp+"\t"
 	}
 	if header != r.header {
 		r.header, r.pending[t.line] = header, header
 	}
 	for _, g := range t.gpus {
 		text := stamp + g.cells()
-		if !r.byProcess {
+		switch {
+		case !r.byProcess:
 			r.pending[g.line] = text
-		} else if len(g.processes) == 0 {
-			r.pending[g.line] = text + ",,,"
-		}
-		for line, cells := range g.processes {
-			r.pending[line] = text + "," + cells
+		case len(g.processes) == 0:
+			r.pending[g.line] = join(text, "", "", "")
+		default:
+			for line, cells := range g.processes {
+				r.pending[line] = join(text, cells)
+			}
 		}
 	}
 }

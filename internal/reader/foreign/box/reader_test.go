@@ -30,7 +30,7 @@ func translate(t *testing.T, text string) []string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return strings.Split(string(csv), "\n")
+	return strings.Split(strings.ReplaceAll(string(csv), "\t", ","), "\n")
 }
 
 func TestARowKeepsItsLineAndGetsItsDate(t *testing.T) {

@@ -22,22 +22,22 @@ const (
 
 // table is one output of nvidia-smi, as far as it has been read.
 type table struct {
-	line      int    // of its banner
-	stamp     string // empty if no date stood above it
-	byProcess bool
-	skipped   *csvlog.Problems
+	line    int    // of its banner
+	stamp   string // empty if no date stood above it
+	skipped *csvlog.Problems
 
 	section    section
 	gpus       []*gpu
+	byIndex    map[string]*gpu
 	unfinished *gpu // its second line is still to come
 }
 
-// gpu has what a table says of it as cells of the CSV. An empty one is unknown.
+// gpu has what a table says of it as cells of a row. An empty one is unknown.
 type gpu struct {
-	line                   int
-	index, names, readings string
-	used, total            string
-	processes              map[int]string // These are by the number of their line.
+	line                       int
+	index, bus, name, readings string
+	used, total                string
+	processes                  map[int]string // These are by the number of their line.
 
 	instance          string // This is the latest GPU instance under MIG.
 	migUsed, migTotal int    // These are summed over the instances.
@@ -89,10 +89,11 @@ func (t *table) takeGPULine(number int, boxes, words []string) bool {
 	case isWhole(words[0]) && len(words) > 2 && hasBusID:
 		t.dropUnfinished()
 		name, bus := strings.Join(words[1:len(words)-1], " "), strings.Fields(boxes[1])[0]
-		t.unfinished = &gpu{line: number, index: words[0], names: quote(bus) + "," + quote(name), processes: map[int]string{}}
+		t.unfinished = &gpu{line: number, index: words[0], bus: bus, name: name, processes: map[int]string{}}
 	case hasPower && t.unfinished != nil:
 		t.unfinished.setReadings(number, boxes, words)
 		t.gpus = append(t.gpus, t.unfinished)
+		t.byIndex[t.unfinished.index] = t.unfinished
 		t.unfinished = nil
 	case hasPower && strings.Contains(boxes[1], "MiB /"):
 		t.skipped.Add(number, errTorn)
@@ -112,7 +113,7 @@ func (g *gpu) setReadings(number int, boxes, words []string) {
 	if spelling.SaysLost([]byte(strings.Join(boxes, "|"))) || strings.Count(boxes[0], "ERR!") > 2 {
 		state = "GPU requires reset"
 	}
-	g.readings = strings.Join([]string{reading(words[0], "%"), reading(words[1], "C"), power, limit, reading(util, "%"), state}, ",")
+	g.readings = join(reading(words[0], "%"), reading(words[1], "C"), power, limit, reading(util, "%"), state)
 }
 
 func (t *table) dropUnfinished() {
@@ -127,7 +128,7 @@ func (t *table) addInstance(index, instance, memoryBox string) {
 	usedText, totalText := pair(memoryBox, "MiB")
 	used, usedErr := strconv.Atoi(usedText)
 	total, totalErr := strconv.Atoi(totalText)
-	if g := t.gpu(index); g != nil && usedErr == nil && totalErr == nil && instance != g.instance {
+	if g := t.byIndex[index]; g != nil && usedErr == nil && totalErr == nil && instance != g.instance {
 		g.instance = instance
 		g.migUsed += used
 		g.migTotal += total
@@ -142,18 +143,9 @@ func (t *table) addProcess(number int, words []string) {
 		pid = 3
 	}
 	name, memory := pid+2, len(words)-1
-	if g := t.gpu(words[0]); t.byProcess && g != nil && memory >= name {
-		g.processes[number] = quote(words[pid]) + "," + quote(strings.Join(words[name:memory], " ")) + "," + reading(words[memory], "MiB")
+	if g := t.byIndex[words[0]]; g != nil && memory >= name {
+		g.processes[number] = join(words[pid], strings.Join(words[name:memory], " "), reading(words[memory], "MiB"))
 	}
-}
-
-func (t *table) gpu(index string) *gpu {
-	for _, g := range t.gpus {
-		if g.index == index {
-			return g
-		}
-	}
-	return nil
 }
 
 // reading strips the unit from a number. Words such as N/A, ERR! or Not Supported are unknown.
@@ -161,7 +153,7 @@ func reading(word, unit string) string {
 	if word == "" || !isWhole(word[:1]) {
 		return ""
 	}
-	return quote(strings.TrimSuffix(word, unit))
+	return strings.TrimSuffix(word, unit)
 }
 
 // pair reads the two sides of "... 100W / 165W".
@@ -179,13 +171,8 @@ func (g *gpu) cells() string {
 	if g.used == "" && g.instance != "" {
 		g.used, g.total = strconv.Itoa(g.migUsed), strconv.Itoa(g.migTotal)
 	}
-	return strings.Join([]string{g.index, g.names, g.readings, g.used, g.total}, ",")
+	return join(g.index, g.bus, g.name, g.readings, g.used, g.total)
 }
 
-// quote leaves most cells as they are, since a quoted row is slower to read.
-func quote(cell string) string {
-	if strings.ContainsAny(cell, `,"`) {
-		return `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
-	}
-	return cell
-}
+// join parts cells by tabs. No cell needs quotes then, since all are made of a line's words.
+func join(cells ...string) string { return strings.Join(cells, "\t") }
