@@ -116,9 +116,7 @@ func metricColumn(m metric.Metric) csvlog.Column {
 
 func (columns columnsByName) add(c csvlog.Column, names string) {
 	for rank, name := range strings.Fields(names) {
-		if c.Role == csvlog.RoleNumber {
-			c.Rank = rank
-		}
+		c.Rank = rank
 		columns[foldName(name)] = c
 	}
 }

@@ -35,15 +35,13 @@ func (p *lineParser) ParseLine(line csvlog.Line) (further int) {
 		return further
 	}
 	// After a crash, NULs stand where writes were lost, and a later run may follow them.
-	for {
-		piece, after, padded := bytes.Cut(line.Text, []byte{0})
-		if !padded {
-			p.parsePiece(line)
-			return 0
-		}
+	for bytes.IndexByte(line.Text, 0) >= 0 {
+		piece, after, _ := bytes.Cut(line.Text, []byte{0})
 		p.parsePiece(csvlog.Line{Text: piece, Before: line.Before, Unterminated: true})
 		line.Text = bytes.TrimLeft(after, "\x00")
 	}
+	p.parsePiece(line)
+	return 0
 }
 
 var errOutput = errors.New("is text, not a row")

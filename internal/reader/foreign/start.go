@@ -76,17 +76,6 @@ func (g *guesser) learn(start *csvlog.Start, h *header, text []byte) (rows int, 
 	for changed := true; changed; changed = g.reviseTimeColumn(h, &s, warn) {
 		s, _ = g.sampleUnder(start, h, text) // It did not fail above.
 	}
-	if !start.Layout.Timed && s.hasDateForEachRound(g.options.GPUsPerRound) {
-		h.Dated = true
-		start.Layout, _ = g.layoutOf(h)
-		start.Date = csvlog.NoStamp
-		if s.dateAbove != nil {
-			start.Date, err = g.dialect.Stamp(s.dateAbove)
-		}
-		if err != nil {
-			return len(s.rows), fmt.Errorf("has the line %s, which %w", csvlog.Excerpt(s.dateAbove), err)
-		}
-	}
 	stamps := s.cellsOf(csvlog.RoleStamp)
 	if len(stamps) > 0 && bytes.Count(stamps[0], []byte{':'}) == 1 && !h.HasRole(csvlog.RoleUnixTime) {
 		warn("has times without seconds, as after a spreadsheet, so hours and energy are good only to a minute; " +
@@ -96,6 +85,11 @@ func (g *guesser) learn(start *csvlog.Start, h *header, text []byte) (rows int, 
 	hasTwoWriters := h.Text != "" && bytes.HasPrefix(text[start.Offset:], []byte(h.Text))
 	if hasTwoWriters && start.Layout.HasPower() && !h.has("uuid") && !h.has("host") && g.options.GPUsPerRound != 1 {
 		return len(s.rows), fmt.Errorf("begins with its header twice, %s", severalWriters)
+	}
+	if !start.Layout.Timed && s.hasDateForEachRound(g.options.GPUsPerRound) {
+		h.Dated = true
+		start.Layout, _ = g.layoutOf(h)
+		start.Offset, start.Date = s.beginning, csvlog.NoStamp
 	}
 	return len(s.rows), nil
 }
@@ -148,8 +142,8 @@ type sample struct {
 	rows      [][][]byte
 	cells     int // The last line of numbers has so many.
 	dates     [][]byte
-	dateAbove []byte // This is the last date above the header.
-	rounds    []int  // These are the first rows below each date.
+	beginning int   // This is where the last date above the header stands, or else the first row.
+	rounds    []int // These are the first rows below each date.
 }
 
 // sampleUnder gives start the layout of h, and learns from the rows how they are written.
@@ -180,21 +174,20 @@ func (g *guesser) sampleUnder(start *csvlog.Start, h *header, text []byte) (s sa
 
 // takeSample is told where in text the rows begin.
 func (g *guesser) takeSample(text []byte, offset int, l *csvlog.Layout) sample {
-	s := sample{layout: l}
+	s := sample{layout: l, beginning: offset}
 	end := 0
 	for line := range bytes.Lines(text) {
 		end += len(line)
-		line = bytes.TrimRight(line, "\r\n")
-		if date := spelling.DateIn(line); date != nil && !l.Timed {
+		if date := spelling.DateIn(bytes.TrimSpace(line)); date != nil && !l.Timed {
 			s.dates = append(s.dates, date)
 			s.rounds = append(s.rounds, len(s.rows))
 			if end <= offset {
-				s.dateAbove = date
+				s.beginning = end - len(line)
 			}
 			continue
 		}
 		// Each row gets a cutter of its own, whose storage it keeps. A line of a box table is no row.
-		row := new(rowCutter).cut(line, l, &g.dialect)
+		row := new(rowCutter).cut(bytes.TrimRight(line, "\r\n"), l, &g.dialect)
 		if end > offset && slices.ContainsFunc(row, startsWithDigit) && !bytes.HasPrefix(line, []byte("| ")) {
 			s.cells = len(row)
 			if len(row) == len(l.Columns) {

@@ -201,7 +201,7 @@ func (r *Reader) addRows(t *table) {
 		r.header, r.pending[t.line] = header, header
 	}
 	for _, g := range t.gpus {
-		text := stamp + g.cells()
+		text := stamp + join(g.index, g.bus, g.name, g.readings, g.used, g.total)
 		switch {
 		case !r.byProcess:
 			r.pending[g.line] = text

@@ -39,7 +39,7 @@ type gpu struct {
 	used, total                string
 	processes                  map[int]string // These are by the number of their line.
 
-	instance          string // This is the latest GPU instance under MIG.
+	instance          string // This is the latest GPU instance under MIG that was counted.
 	migUsed, migTotal int    // These are summed over the instances.
 }
 
@@ -123,15 +123,19 @@ func (t *table) dropUnfinished() {
 	t.unfinished = nil
 }
 
-// addInstance counts a GPU instance once, though it has a line for each of its compute instances.
+// addInstance sums the memory of MIG instances where the board's is hidden, as from a container.
+// It counts a GPU instance once, though that has a line for each of its compute instances.
 func (t *table) addInstance(index, instance, memoryBox string) {
 	usedText, totalText := pair(memoryBox, "MiB")
 	used, usedErr := strconv.Atoi(usedText)
 	total, totalErr := strconv.Atoi(totalText)
-	if g := t.byIndex[index]; g != nil && usedErr == nil && totalErr == nil && instance != g.instance {
+	g := t.byIndex[index]
+	isHidden := g != nil && (g.used == "" || g.instance != "")
+	if isHidden && usedErr == nil && totalErr == nil && instance != g.instance {
 		g.instance = instance
 		g.migUsed += used
 		g.migTotal += total
+		g.used, g.total = strconv.Itoa(g.migUsed), strconv.Itoa(g.migTotal)
 	}
 }
 
@@ -164,15 +168,6 @@ func pair(box, unit string) (left, right string) {
 }
 
 func isWhole(word string) bool { return word != "" && strings.Trim(word, "0123456789") == "" }
-
-// cells returns the GPU's part of a row.
-func (g *gpu) cells() string {
-	// A container sees the memory of its MIG instances, but not the board's.
-	if g.used == "" && g.instance != "" {
-		g.used, g.total = strconv.Itoa(g.migUsed), strconv.Itoa(g.migTotal)
-	}
-	return join(g.index, g.bus, g.name, g.readings, g.used, g.total)
-}
 
 // join parts cells by tabs. No cell needs quotes then, since all are made of a line's words.
 func join(cells ...string) string { return strings.Join(cells, "\t") }

@@ -62,8 +62,8 @@ func (d *Dialect) Learn(numbers, stamps, unixTimes [][]byte) {
 	marks := map[byte]bool{}
 	for _, cell := range numbers {
 		mantissa, _, _ := cutNumber(bytes.TrimSpace(cell))
-		mark, _ := decimalMarkOf(mantissa)
-		marks[mark] = true
+		mark, ambiguous := decimalMarkOf(mantissa)
+		marks[mark] = marks[mark] || !ambiguous
 	}
 	d.PointIsUsual = d.PointIsUsual && !marks[',']
 	d.Decimal = cmp.Or(d.Decimal, onlyOne(marks, '.', ','))

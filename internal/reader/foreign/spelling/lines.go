@@ -71,14 +71,11 @@ func containsAny(text []byte, phrases ...string) bool {
 }
 
 var (
-	namedIndex = regexp.MustCompile(`GPU ?(\d+):? `)
+	namedIndex = regexp.MustCompile(`GPU ?\d+:? `)
 	namedBus   = regexp.MustCompile(`[[:xdigit:]]{4,8}:[[:xdigit:]]{2}:[[:xdigit:]]{2}\.\d`)
 )
 
 // NamedGPU returns the index and the bus id that a message gives; either may be empty.
 func NamedGPU(message []byte) (index, busID string) {
-	if m := namedIndex.FindSubmatch(message); m != nil {
-		index = string(m[1])
-	}
-	return index, string(namedBus.Find(message))
+	return string(bytes.Trim(namedIndex.Find(message), "GPU: ")), string(namedBus.Find(message))
 }

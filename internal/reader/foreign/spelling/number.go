@@ -45,22 +45,21 @@ func isDigit(b byte) bool { return b-'0' <= 9 }
 // cutNumber splits a trimmed cell into the digits and marks of its number,
 // its exponent, and the unit after them.
 func cutNumber(cell []byte) (mantissa, exponent, unit []byte) {
-	rest := bytes.TrimLeftFunc(cell, func(r rune) bool { return r >= '0' && r <= '9' || isMark(r) })
-	mantissa = bytes.TrimSpace(cell[:len(cell)-len(rest)])
-	if len(rest) > 1 && (rest[0] == 'e' || rest[0] == 'E') {
-		after := bytes.TrimLeft(rest[1:], "+-0123456789")
-		if len(after) < len(rest)-1 {
-			exponent, rest = rest[:len(rest)-len(after)], after
-		}
-	}
-	return mantissa, exponent, bytes.TrimSpace(rest)
+	rest := bytes.TrimLeftFunc(cell, isOfMantissa)
+	unit = bytes.TrimLeftFunc(rest, isOfExponent)
+	return bytes.TrimSpace(cell[:len(cell)-len(rest)]), rest[:len(rest)-len(unit)], bytes.TrimSpace(unit)
 }
 
-func isMark(r rune) bool { return strings.ContainsRune(".,'’", r) || unicode.IsSpace(r) }
+func isOfMantissa(r rune) bool {
+	return r >= '0' && r <= '9' || strings.ContainsRune(".,'’", r) || unicode.IsSpace(r)
+}
 
-// decimalMarkOf returns the decimal mark that a number shows by itself, or 0.
-// It is the point in 50.25, 0.125, 1234.567 and 1,234,567. It is not shown by
-// 1234, and 1.234 is ambiguous, since that mark could as well group thousands.
+// isOfExponent takes no unit's first letter. It leaves the order of an exponent's parts to strconv.
+func isOfExponent(r rune) bool { return strings.ContainsRune("eE+-0123456789", r) }
+
+// decimalMarkOf returns the decimal mark that a number shows by itself, or 0 for one such as 1234.
+// It is the point in 50.25, 0.125, 1234.567 and 1,234,567. In 1.234 the point
+// is ambiguous, since it could as well group thousands.
 func decimalMarkOf(mantissa []byte) (mark byte, ambiguous bool) {
 	last := max(bytes.LastIndexByte(mantissa, '.'), bytes.LastIndexByte(mantissa, ','))
 	if last < 0 {
@@ -71,10 +70,7 @@ func decimalMarkOf(mantissa []byte) (mark byte, ambiguous bool) {
 		return otherMark(mark), false
 	}
 	mayLeadGroups := len(whole) >= 1 && len(whole) <= 3 && whole[0] != '0'
-	if mayLeadGroups && len(mantissa)-last == len(".234") {
-		return 0, true
-	}
-	return mark, false
+	return mark, mayLeadGroups && len(mantissa)-last == len(".234")
 }
 
 func otherMark(mark byte) byte { return '.' + ',' - mark }
@@ -111,19 +107,13 @@ func (d *Dialect) Number(cell []byte, unit string) (float64, error) {
 	if d.IsMissing(cell) {
 		return math.NaN(), nil
 	}
-	negative := cell[0] == '-'
-	if negative || cell[0] == '+' {
-		cell = cell[1:]
-	}
-	mantissa, exponent, spelled := cutNumber(cell)
+	cell, negative := bytes.CutPrefix(cell, []byte{'-'})
+	mantissa, exponent, spelled := cutNumber(bytes.TrimPrefix(cell, []byte{'+'}))
 	otherUnit := len(spelled) > 0 && string(spelled) != unit && !IsUnit(string(spelled), unit)
 	if len(mantissa) == 0 || otherUnit {
 		return 0, errNotNumber
 	}
 	mark, ambiguous := decimalMarkOf(mantissa)
-	if ambiguous {
-		mark = mantissa[len(mantissa)-len(".234")]
-	}
 	// A number with an exponent has no thousands to group.
 	if ambiguous && len(exponent) == 0 {
 		if d.Decimal == 0 && d.DecimalMark() != mark {
