@@ -21,13 +21,21 @@ type rowCutter struct {
 // cut returns a cell for each column if it can, and else all that the line has.
 func (c *rowCutter) cut(line []byte, l *csvlog.Layout, dialect *spelling.Dialect) [][]byte {
 	columns := len(l.Columns)
-	cells := trimCells(c.splitter.Split(line, l.Delimiter), columns)
+	cells := c.splitter.Split(line, l.Delimiter)
+	// A spreadsheet adds empty cells after the last column.
+	for len(cells) > columns && len(bytes.TrimSpace(cells[len(cells)-1])) == 0 {
+		cells = cells[:len(cells)-1]
+	}
 	if len(cells) > columns && l.Delimiter == csvlog.Blanks && len(splitAligned(line)) == columns {
 		cells = splitAligned(line)
 	}
-	date := l.ColumnOf(csvlog.RoleStamp)
-	if dialect.CommaInStamp && len(cells) > columns && date >= 0 && fraction().Match(cells[date+1]) {
+	date, clock := l.ColumnOf(csvlog.RoleStamp), l.ColumnOf(csvlog.RoleClock)
+	// The delimiter may cut a stamp in two, before its fraction or before its time of day.
+	switch isLong := len(cells) > columns && date >= 0; {
+	case isLong && dialect.CommaInStamp && fraction().Match(cells[date+1]):
 		cells = slices.Replace(cells, date, date+2, fmt.Appendf(nil, "%s.%s", cells[date], bytes.TrimSpace(cells[date+1])))
+	case isLong && l.Delimiter == csvlog.Blanks && clock < 0 && spelling.HasClock(cells[date+1]):
+		cells = slices.Replace(cells, date, date+2, bytes.Join(cells[date:date+2], []byte{' '}))
 	}
 	if len(cells) > columns && !l.Spans {
 		cells = rejoin(cells, l)
@@ -35,7 +43,7 @@ func (c *rowCutter) cut(line []byte, l *csvlog.Layout, dialect *spelling.Dialect
 	if dialect.StampsFirstGPU && len(cells) == columns-1 && !isTime(cells[0]) {
 		cells = slices.Insert(cells, 0, nil)
 	}
-	if clock := l.ColumnOf(csvlog.RoleClock); clock >= 0 && len(cells) == columns {
+	if clock >= 0 && len(cells) == columns {
 		day := bytes.TrimSpace(cells[date])
 		c.stamp = append(append(append(c.stamp[:0], day...), ' '), bytes.TrimSpace(cells[clock])...)
 		// dmon's 20191221 is quicker to read as 2019-12-21.
@@ -53,14 +61,6 @@ var fraction = lazy(`^ ?(\d{3}){1,3}(Z|[+-]\d\d:?\d\d)?$`)
 // splitAligned cuts a line of "column -t", whose cells may have single blanks in them.
 func splitAligned(line []byte) [][]byte {
 	return slices.DeleteFunc(bytes.Split(line, []byte("  ")), csvlog.IsBlank)
-}
-
-// trimCells drops the empty cells that a spreadsheet adds after the last column.
-func trimCells(cells [][]byte, columns int) [][]byte {
-	for len(cells) > columns && len(bytes.TrimSpace(cells[len(cells)-1])) == 0 {
-		cells = cells[:len(cells)-1]
-	}
-	return cells
 }
 
 // partOfARow tells a row that another writer has torn from a command line with commas.
@@ -173,25 +173,12 @@ func hasLostDigits(digits, previous []byte) bool {
 // earlierLastCells returns the last cells of the latest rows in text that are
 // of the same GPU and process as row. If there are none, any rows will do.
 func (p *lineParser) earlierLastCells(row [][]byte, text []byte) [][]byte {
-	const mostLines = 200
-	columns, last := p.Layout.Columns, len(row)-1
-	lines := bytes.Split(text, []byte{'\n'})
-	var own, all [][]byte
-	for _, line := range lines[max(0, len(lines)-mostLines):] {
-		other := p.cutter.splitter.Split(line, p.Layout.Delimiter)
-		if len(other) != len(row) {
-			continue
-		}
-		// The header and a missing value tell nothing.
-		if cell := bytes.TrimSpace(other[last]); string(cell) != columns[last].Name && !p.dialect.IsMissing(cell) {
-			all = append(all, cell)
-			if sameSubject(columns[:last], row, other) {
-				own = append(own, cell)
-			}
-		}
+	const mostBytes = 16 << 10
+	s, last := p.takeSample(text[max(0, len(text)-mostBytes):], 0, p.Layout), len(row)-1
+	// The last cell may be a name that was cut.
+	isOther := func(other [][]byte) bool { return !sameSubject(p.Layout.Columns[:last], row, other) }
+	if own := slices.DeleteFunc(slices.Clone(s.rows), isOther); len(own) > 0 {
+		s.rows = own
 	}
-	if own == nil {
-		return all
-	}
-	return own
+	return slices.DeleteFunc(s.column(last), p.dialect.IsMissing)
 }

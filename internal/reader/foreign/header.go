@@ -126,7 +126,8 @@ func isReading(c csvlog.Column) bool {
 }
 
 // givenHeader makes a header of --columns, with the delimiter that fits most lines of text.
-func givenHeader(names []string, text []byte) (*header, error) {
+func (g *guesser) givenHeader(text []byte) (*header, error) {
+	names := g.options.Columns
 	h := matchNames(names, true)
 	for i, name := range names {
 		// The list may mix the names of several formats. Only pmon's "mem" is known and yet ignored.
@@ -144,34 +145,25 @@ func givenHeader(names []string, text []byte) (*header, error) {
 	}
 	most := -1
 	for _, delimiter := range delimiters {
-		if fitting := h.countFittingLines(text, delimiter); fitting > most {
-			most, h.Delimiter = fitting, delimiter
+		trial := *h
+		trial.Delimiter = delimiter
+		layout, err := g.layoutOf(&trial)
+		if err != nil {
+			return nil, err
 		}
-	}
-	// If nothing fits, the cells may stand between blanks, where a time stamp is two of them.
-	if stamp := h.ColumnOf(csvlog.RoleStamp); most == 0 && stamp >= 0 {
-		split, err := givenHeader(slices.Concat(names[:stamp], []string{"date", "time"}, names[stamp+1:]), text)
-		if err == nil && split.Delimiter == csvlog.Blanks {
-			return split, nil
+		rows := g.takeSample(text, 0, layout).rows
+		if delimiter == csvlog.Blanks {
+			rows = slices.DeleteFunc(rows, isCSV)
+		}
+		if len(rows) > most {
+			most, h.Delimiter = len(rows), delimiter
 		}
 	}
 	return h, nil
 }
 
-func (h *header) countFittingLines(text []byte, delimiter byte) (fitting int) {
-	var cells csvlog.Splitter
-	columns := len(h.Columns)
-	// A process's name at the end may have the delimiter in it.
-	openEnded := h.Columns[columns-1].Label == csvlog.LabelProcess
-	for line := range bytes.Lines(text) {
-		count := len(trimCells(cells.Split(line, delimiter), columns))
-		hasOtherDelimiter := delimiter == csvlog.Blanks && bytes.Contains(line, []byte(", "))
-		if !hasOtherDelimiter && (count == columns || count > columns && openEnded) {
-			fitting++
-		}
-	}
-	return fitting
-}
+// isCSV holds for the words of a line of nvidia-smi's query, which a wrong list of names may happen to fit.
+func isCSV(row [][]byte) bool { return bytes.Contains(bytes.Join(row, []byte(" ")), []byte(", ")) }
 
 // headerIn returns the header that line is, or nil unless that is understood.
 // The given header stands in for one that the reader understands less well.
@@ -185,7 +177,6 @@ func (g *guesser) headerIn(line []byte) *header {
 	case g.given != nil && (h.known > 0 || g.first == nil) && h.givesWayTo(g.given):
 		standIn := *g.given
 		standIn.Text, standIn.Delimiter = h.Text, h.Delimiter
-		standIn.Columns = slices.Clone(standIn.Columns)
 		return &standIn
 	case h.measures():
 		return h

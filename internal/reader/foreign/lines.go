@@ -83,18 +83,14 @@ func (p *lineParser) isNoHeader(text []byte) bool {
 func (p *lineParser) joinQuotedLines(line csvlog.Line) (row []byte, further int) {
 	const mostLines = 20
 	inQuotes := func(text []byte) bool { return bytes.Count(text, []byte{'"'})%2 == 1 }
-	if !inQuotes(line.Text) || p.Layout == nil || p.Layout.Delimiter == csvlog.Blanks {
-		return nil, 0
+	row = line.Text
+	for rest := line.After; inQuotes(row) && further < mostLines; further++ {
+		var next []byte
+		next, rest = csvlog.CutLine(rest)
+		row = slices.Concat(row, []byte{'\n'}, next)
 	}
-	row = append(bytes.Clone(line.Text), '\n')
-	for next := range bytes.Lines(line.After) {
-		row = append(row, next...)
-		further++
-		if !inQuotes(row) || 1+further == mostLines {
-			break
-		}
-	}
-	if len(p.cutter.splitter.SplitStrictly(row, p.Layout.Delimiter)) != len(p.Layout.Columns) {
+	mayBeRow := further > 0 && p.Layout != nil && p.Layout.Delimiter != csvlog.Blanks
+	if !mayBeRow || len(p.cutter.splitter.SplitStrictly(row, p.Layout.Delimiter)) != len(p.Layout.Columns) {
 		return nil, 0
 	}
 	return row, further

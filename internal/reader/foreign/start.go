@@ -16,7 +16,7 @@ func (g *guesser) findStart(text []byte) (start csvlog.Start, rows int, err erro
 		return start, 0, csvlog.ErrEmpty
 	}
 	if g.options.Columns != nil {
-		g.given, err = givenHeader(g.options.Columns, text)
+		g.given, err = g.givenHeader(text)
 		if err != nil {
 			return start, 0, err
 		}
@@ -168,7 +168,13 @@ func (g *guesser) sampleUnder(start *csvlog.Start, h *header, text []byte) (s sa
 	}
 	unixTimes := s.cellsOf(csvlog.RoleUnixTime)
 	stamps := append(s.cellsOf(csvlog.RoleStamp), s.dates...)
-	g.dialect.Learn(append(s.cellsOf(csvlog.RoleNumber), unixTimes...), stamps, unixTimes)
+	numbers := slices.Clone(unixTimes)
+	for i, c := range l.Columns {
+		if c.Role == csvlog.RoleNumber {
+			numbers = append(numbers, s.column(i)...)
+		}
+	}
+	g.dialect.Learn(numbers, stamps, unixTimes)
 	return s, nil
 }
 
@@ -198,14 +204,7 @@ func (g *guesser) takeSample(text []byte, offset int, l *csvlog.Layout) sample {
 	return s
 }
 
-func (s *sample) cellsOf(role csvlog.Role) (cells [][]byte) {
-	for i, c := range s.layout.Columns {
-		if c.Role == role {
-			cells = append(cells, s.column(i)...)
-		}
-	}
-	return cells
-}
+func (s *sample) cellsOf(role csvlog.Role) [][]byte { return s.column(s.layout.ColumnOf(role)) }
 
 // column returns the cells of one column that are not empty, without blanks around them.
 func (s *sample) column(i int) (cells [][]byte) {

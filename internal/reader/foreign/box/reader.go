@@ -51,6 +51,7 @@ type Reader struct {
 	err       error
 
 	line  int    // the number of the latest line that was read
+	size  int    // of all that was read, in bytes
 	found bool   // a table has begun
 	task  string // that of the first banner
 	stamp string // for the next table
@@ -74,9 +75,9 @@ func CountRows(text []byte) int {
 // The text is head and then what nextText returns, in whole lines.
 func Find(head []byte, nextText func() ([]byte, error), byProcess bool) *Reader {
 	r := &Reader{nextText: nextText, byProcess: byProcess, pending: map[int]string{}}
-	r.translate(head)
-	for read := len(head); !r.found && r.err == nil && read < maxBytesBeforeTable; {
-		read += r.advance()
+	r.translate(head, nil)
+	for !r.found && r.err == nil && r.size < maxBytesBeforeTable {
+		r.translate(nextText())
 	}
 	if !r.found {
 		return nil
@@ -87,7 +88,7 @@ func Find(head []byte, nextText func() ([]byte, error), byProcess bool) *Reader 
 // Read gives the next bytes of the translation.
 func (r *Reader) Read(p []byte) (int, error) {
 	for r.out.Len() == 0 && r.err == nil {
-		r.advance()
+		r.translate(r.nextText())
 	}
 	if r.out.Len() == 0 {
 		return 0, r.err
@@ -95,29 +96,22 @@ func (r *Reader) Read(p []byte) (int, error) {
 	return r.out.Read(p)
 }
 
-// advance translates the next text, and returns its length.
-func (r *Reader) advance() int {
-	text, err := r.nextText()
-	r.err = err
-	switch err {
-	case nil:
-		r.translate(text)
-	case io.EOF, io.ErrUnexpectedEOF:
-		r.line++
-		r.endTable()
-	default:
-		r.err = &csvlog.Problem{Line: r.line + 1, Cause: err}
-	}
-	return len(text)
-}
-
-func (r *Reader) translate(text []byte) {
+// translate takes what nextText has returned.
+func (r *Reader) translate(text []byte, err error) {
+	r.size += len(text)
 	for line := range bytes.Lines(text) {
 		r.line++
 		if err := r.takeLine(bytes.TrimRight(line, "\r\n")); err != nil {
 			r.err = &csvlog.Problem{Line: r.line, Cause: err}
 			return
 		}
+	}
+	if err == io.EOF || err == io.ErrUnexpectedEOF {
+		r.err = err
+		r.line++
+		r.endTable()
+	} else if err != nil {
+		r.err = &csvlog.Problem{Line: r.line + 1, Cause: err}
 	}
 }
 
