@@ -18,9 +18,9 @@ import (
 //
 //	10:00:00.00 10:00:00.35   10:01:00.00 10:01:00.35   10:02:00.00 10:02:00.35
 //
-// Or they are about evenly spaced, but the readings are two series that take turns:
+// Or they are about evenly spaced, but their power or memory is two series that take turns:
 //
-//	100 W 1000 MiB   300 W 5000 MiB   102 W 1000 MiB   297 W 5000 MiB
+//	100 W   300 W   102 W   297 W   99 W   301 W
 //
 // Or a second file was joined to the first, and covers the same time. Two nodes that do the same work have
 // nearly the same readings, so only exactly the same ones show two loggers, whose time the timeline counts once.
@@ -146,7 +146,7 @@ func (m *mixCheck) Flush() error {
 		return errors.New("has a query of GPUs and a query of processes in turn; put each in a file of its own, " +
 			`as awk '/^[a-z]/ { f = /pid/ ? "apps.csv" : "gpus.csv" } { print > f }' LOG does`)
 	case gpus > len(m.polls) && hasIDs:
-		return errors.New("has the same GPU more than once in each round, " + severalWriters)
+		return errors.New("has the same GPU more than once in each round, or with readings that alternate, " + severalWriters)
 	case gpus > len(m.polls):
 		return fmt.Errorf("does not say which GPU a row is about, and its times come in bunches of %d, or its readings alternate; give "+
 			"--gpus-per-round %[1]d if so many GPUs take turns, or --gpus-per-round 1 if all rows are one GPU's", gpus)
@@ -182,12 +182,22 @@ func bunchSize(polls []poll, name gpuName) int {
 		// Many polls that are seconds apart are one of several equal runs of the logger.
 		return standsApart && (longest < stats.Second || size <= mostSlowWriters)
 	})
-	// A program may swing one quantity in step with the polls, so it takes two of the three.
-	inTime := stats.Alternates(len(polls)-1, func(i int) float64 { return float64(polls[i+1].time - polls[i].time) })
-	inReading := stats.Alternates(len(polls), func(i int) float64 { return polls[i].reading })
-	inMemory := stats.Alternates(len(polls), func(i int) float64 { return polls[i].memory })
-	if inTime && (inReading || inMemory) || inReading && inMemory {
+	if takeTurns(polls) {
 		return max(size, 2)
 	}
 	return size
+}
+
+// takeTurns reports whether the readings are two series. One GPU whose program swings in step with
+// the polls looks the same, but is far rarer, and taking two nodes for it would halve the energy.
+func takeTurns(polls []poll) bool {
+	// Noise can hide two levels that are close, but it does not go up and down in turn for so long.
+	const longZigzag = 40
+	direction := func(i int) float64 {
+		step := polls[i+1].reading - polls[i].reading
+		return step / math.Abs(step) // No change has no direction, and gives NaN.
+	}
+	inReading := stats.Alternates(len(polls), func(i int) float64 { return polls[i].reading })
+	inMemory := stats.Alternates(len(polls), func(i int) float64 { return polls[i].memory })
+	return inReading || inMemory || len(polls) >= longZigzag && stats.Alternates(len(polls)-1, direction)
 }

@@ -3,6 +3,7 @@ package foreign
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -148,11 +149,12 @@ func TestReadingsThatTakeTurnsAreTwoNodes(t *testing.T) {
 		other   string
 		refused bool
 	}{
-		"power and memory":             {5000, "300,5000", true},
-		"power and the steps":          {4900, "300,1000", true},
-		"memory in the same second":    {0, "100,5000", true},
-		"a program whose power swings": {5000, "300,1000", false},
-		"only the steps":               {4900, "100,1000", false},
+		"power and memory":          {5000, "300,5000", true},
+		"power and the steps":       {4900, "300,1000", true},
+		"memory in the same second": {0, "100,5000", true},
+		"only the power":            {5000, "300,1000", true},
+		"only the memory":           {5000, "100,5000", true},
+		"only the steps":            {4900, "100,1000", false},
 	} {
 		text := "timestamp,index,power.draw,memory.used\n"
 		for round := range 20 {
@@ -160,8 +162,29 @@ func TestReadingsThatTakeTurnsAreTwoNodes(t *testing.T) {
 		}
 		if c.refused {
 			expectRefusal(t, text, Options{}, "several nodes")
+			expectGPUs(t, text, Options{GPUsPerRound: 1}, 1)
 		} else if _, _, err := readAll(text, Options{}); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
+}
+
+func TestNoiseHidesNoSecondNodeAndMakesNone(t *testing.T) {
+	noisy := func(header, index string, apart int) string {
+		random := rand.New(rand.NewPCG(1, 2))
+		for row := range 60 {
+			header += polled(1, 0, fmt.Sprint(index, 280+row%2*apart+random.IntN(20)), 5000*row)
+		}
+		return header
+	}
+	expectRefusal(t, noisy(withIndex, "0,", 20), Options{}, "several nodes")
+	expectRefusal(t, noisy(withoutID, "", 20), Options{}, "--gpus-per-round 2 ")
+	expectGPUs(t, noisy(withIndex, "0,", 0), Options{}, 1)
+
+	// A sensor that is half as fast as the logger makes a staircase of a rise.
+	stairs := withIndex
+	for row := range 60 {
+		stairs += polled(1, 0, fmt.Sprint("0,", 100+row/2), 50*row)
+	}
+	expectGPUs(t, stairs, Options{}, 1)
 }
