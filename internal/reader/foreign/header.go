@@ -106,7 +106,7 @@ func (h *header) measures() bool {
 		// Any table can have a "pid" or a "temperature_C". Only nvidia-smi's names have dots.
 		isWeak := c.Metric != "" || c.Label == csvlog.LabelPID
 		hasEvidence := h.namesGPU() || strings.Contains(c.Name, ".")
-		return isReading(c) || isWeak && hasEvidence && h.unsureOf() == nil
+		return isReading(c) || isWeak && hasEvidence && h.namesLike(readingWord()) == nil
 	})
 }
 
@@ -186,7 +186,7 @@ func (g *guesser) headerIn(line []byte) *header {
 
 // givesWayTo reports whether h has as many names as the given header, and is in doubt or reads fewer of them.
 func (h *header) givesWayTo(given *header) bool {
-	isWorse := !h.measures() || h.err != nil || h.unsureOf() != nil
+	isWorse := !h.measures() || h.err != nil || h.namesLike(readingWord()) != nil
 	for i, c := range h.Columns {
 		if i >= len(given.Columns) && c.Name != "" {
 			return false

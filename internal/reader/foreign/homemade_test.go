@@ -74,6 +74,7 @@ func TestHeadersInOwnWords(t *testing.T) {
 	if _, _, err := readAll(eachLine("timestamp,gpu_id,mem_mb,power_w\n"+rows, "", ",x"), given); !strings.Contains(fmt.Sprint(err), "header of 5 columns") {
 		t.Errorf("too few --columns give %v", err)
 	}
+	expectRefusal(t, "2026/03/25 10:00:00, 50, 7\n", columns("-,-,power.draw,-"), "3 cells")
 	expectRead(t, "a header further down", rows+"timestamp,gpu_id,mem_mb,power_w\n"+rows, given, want+"; "+want)
 	for name, c := range map[string][2]string{
 		"date and time":      {"Date,Time,index,memory.used,power.draw\n2026-03-25,10:00:00,0,1000,50\n2026-03-25,10:00:10,0,2000,60\n"},

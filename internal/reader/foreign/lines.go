@@ -196,7 +196,7 @@ func (p *lineParser) unreadableHeaderIn(line []byte) *header {
 		return nil
 	}
 	// A program's own table must not cost the rows after it, unless its rows could pass for ours.
-	isLog := h.HasRole(csvlog.RoleStamp) || h.unsureOf() != nil && len(h.Columns) == len(p.Layout.Columns)
+	isLog := h.HasRole(csvlog.RoleStamp) || h.namesLike(readingWord()) != nil && len(h.Columns) == len(p.Layout.Columns)
 	if !isLog || p.given != nil && len(h.Columns) == len(p.given.Columns) {
 		return nil
 	}

@@ -137,8 +137,8 @@ func (h *header) adoptOwnWords(s *sample, warn func(string)) error {
 		if isInDoubt && !strings.ContainsAny(c.Name, ".[(") && !h.has("pid") && len(s.rows) > 0 {
 			h.Columns[i] = csvlog.Column{Name: c.Name}
 		}
-		// pandas calls its row numbers "index".
-		if c.Name == "index" && s.countsRows(i) {
+		// pandas calls its row numbers "index", and a header may have "name" above nvidia-smi's own stamp. Neither parts GPUs.
+		if c.Name == "index" && s.countsRows(i) || c.Label == csvlog.LabelModel && slices.ContainsFunc(s.column(i), isTime) {
 			h.Columns[i] = csvlog.Column{}
 		}
 	}
@@ -165,7 +165,7 @@ func (h *header) adoptOwnWords(s *sample, warn func(string)) error {
 		warn("has its own names for columns; the reader takes " + strings.Join(taken, ", "))
 	}
 	hasMemory := h.has("memory.used") || h.has("used_memory")
-	if h.unsureOf() != nil && !(hasMemory && h.has("power.draw")) {
+	if len(h.unsureOf()) > 0 && !(hasMemory && h.has("power.draw")) {
 		warn(h.doubts())
 	}
 	return nil
@@ -291,13 +291,13 @@ func (h *header) whyNoPolls(s *sample) error {
 	case len(s.rows) == 0 && s.cells > 0:
 		return notALog(fmt.Sprintf("has a header of %d names, but its rows have %d cells; "+
 			"mend the header, or remove it and name the columns with --columns", len(h.Columns), s.cells))
-	case isAboutGPUs && !hasReading && h.unsureOf() != nil:
+	case isAboutGPUs && !hasReading && len(h.unsureOf()) > 0:
 		return notALog(h.doubts())
 	case !isAboutGPUs || !hasReading:
 		return notALog("has no header with a column of GPU memory in use, power or utilisation, " +
 			"so its rows may be about something else, such as whole nodes; " +
 			"if they are polls of a GPU, give the header nvidia-smi's names, such as power.draw")
-	case !h.has("timestamp") && !h.has("time") && h.namesLike(timeWord()) == nil:
+	case !slices.ContainsFunc([]string{"timestamp", "date", "time"}, h.has) && h.namesLike(timeWord()) == nil:
 		return notALog("has no column of times, so its rows may be results of runs, not polls of GPUs; " + advice)
 	}
 	return nil

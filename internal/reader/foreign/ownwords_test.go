@@ -127,3 +127,27 @@ func TestRarerSpellings(t *testing.T) {
 	expectRead(t, "a stamp on the first GPU only", firstOnly, Options{}, twoRounds)
 	expectRead(t, "and one that is lost", firstOnly+"17744329,0,x\n1,6\n", Options{}, twoRounds, "line 6", "line 7 has no time")
 }
+
+func TestAShareOfMemoryIsNoDoubt(t *testing.T) {
+	_, outcome, err := readAll("timestamp,gpu_util,mem_util\n1774432800,90,30\n", Options{})
+	if err != nil || len(outcome.Warnings) != 1 {
+		t.Errorf("warns %q, %v", outcome.Warnings, err)
+	}
+}
+
+func TestADateMayHoldTheTimeToo(t *testing.T) {
+	expectRead(t, "date", "Date,GPU Power [W]\n2026-03-25 10:00:00,50\n", Options{}, "03-25 10:00:00  NaN/50")
+}
+
+func TestTimesAreNoNamesOfGPUs(t *testing.T) {
+	const text = "timestamp,gpu_name,gpu_power_w\n1774432800,2026/03/25 10:00:00.469,50\n1774432801,2026/03/25 10:00:01.501,60\n"
+	_, err := new(Reader).Read(strings.NewReader(text), func(rows []csvlog.Record) error {
+		if model := rows[0].Labels.Model; model != "" {
+			return fmt.Errorf("a GPU is called %s", model)
+		}
+		return nil
+	})
+	if err != nil {
+		t.Error(err)
+	}
+}
