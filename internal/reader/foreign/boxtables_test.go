@@ -108,7 +108,7 @@ func TestBoxTablesAsPeopleKeepThem(t *testing.T) {
 func TestBoxTableGivesEveryReading(t *testing.T) {
 	fan, _ := metric.Find("fan_speed")
 	temperature, _ := metric.Find("temperature")
-	reader := Reader{Options: Options{Metrics: []metric.Metric{fan, temperature}, Processes: true}}
+	reader := Reader{Options: Options{Options: csvlog.Options{Metrics: []metric.Metric{fan, temperature}}, Processes: true}}
 	var got []string
 	reader.Read(strings.NewReader(boxR390+boxR580), func(rows []csvlog.Record) error {
 		r := &rows[0]

@@ -153,8 +153,8 @@ func (p *lineParser) looksCut(line csvlog.Line) bool {
 		return false
 	}
 	tail := func(cell []byte) int { return len(bytes.TrimLeft(cell, "0123456789")) }
-	if tail(cell) == 0 && len(cell) < len(earlier[len(earlier)-1]) {
-		return c.Role != csvlog.RoleNumber || hasLostDigits(cell, earlier[len(earlier)-1])
+	if latest := earlier[len(earlier)-1]; tail(cell) == 0 && len(cell) < len(latest) {
+		return c.Role != csvlog.RoleNumber || hasLostDigits(cell, latest)
 	}
 	return !slices.ContainsFunc(earlier, func(e []byte) bool { return tail(e) <= tail(cell) })
 }
@@ -163,11 +163,11 @@ func (p *lineParser) looksCut(line csvlog.Line) bool {
 // divides by ten, so they are likelier cut than true once they have fallen by
 // more than the root of ten. No longer number starts with 0.
 func hasLostDigits(digits, previous []byte) bool {
-	now, err := strconv.ParseFloat(string(digits), 64)
-	before, beforeErr := strconv.ParseFloat(string(previous), 64)
+	now, err := strconv.Atoi(string(digits))
+	before, beforeErr := strconv.Atoi(string(previous))
 	// All of the cell may be gone, or its unit or decimals.
-	lostMore := err != nil || beforeErr != nil || bytes.ContainsRune(previous, '.')
-	return lostMore || now > 0 && now*math.Sqrt(10) < before
+	lostMore := err != nil || beforeErr != nil
+	return lostMore || now > 0 && float64(now)*math.Sqrt(10) < float64(before)
 }
 
 // earlierLastCells returns the last cells of the latest rows in text that are

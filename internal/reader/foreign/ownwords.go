@@ -134,7 +134,8 @@ func (h *header) adoptOwnWords(s *sample, warn func(string)) error {
 		}
 		// People's "gpu_util" and "memory_used" only happen to fold to known names, so they must pass as own words too.
 		isInDoubt := foldName(c.Name) == "gpuutil" || own.most > 0 && !own.fits(c.Name, s.column(i))
-		if isInDoubt && !strings.ContainsAny(c.Name, ".[(") && !h.has("pid") && len(s.rows) > 0 {
+		isInDoubt = isInDoubt && !strings.ContainsAny(c.Name, ".[(") && !h.has("pid") && len(s.rows) > 0
+		if isInDoubt || own.most > 0 && h.mayBeHosts(i) {
 			h.Columns[i] = csvlog.Column{Name: c.Name}
 		}
 		// pandas calls its row numbers "index", and a header may have "name" above nvidia-smi's own stamp. Neither parts GPUs.
@@ -177,10 +178,7 @@ func (h *header) adopt(column int, cells [][]byte) string {
 	own := meaningOf(c.Name)
 	name, isNumber := own.name, own.most > 0
 	switch {
-	case isNumber && h.mayBeHosts(column):
-		*c = csvlog.Column{Name: c.Name}
-		return ""
-	case c.Role != csvlog.RoleIgnored, len(cells) == 0, isNumber && !own.fits(c.Name, cells):
+	case c.Role != csvlog.RoleIgnored, len(cells) == 0, isNumber && (h.mayBeHosts(column) || !own.fits(c.Name, cells)):
 		return ""
 	case name == "timestamp" && !isTime(cells[0]), name == "process_name" && !h.has("pid"):
 		return ""
@@ -237,13 +235,9 @@ func (own ownName) fits(name string, cells [][]byte) bool {
 // kindOfID says what a column such as "gpu" holds. Its numbers may as well be the utilisation
 // or a count of the rows, but only an index has a few small ones, each about equally often.
 func (h *header) kindOfID(name string, cells [][]byte) string {
-	occurrences, numbers, small := map[int]int{}, 0, 0
+	occurrences, small := map[int]int{}, 0
 	for _, cell := range cells {
-		n, err := new(spelling.Dialect).Whole(cell)
-		if startsWithDigit(cell) {
-			numbers++
-		}
-		if err == nil && n < usualGPUsPerNode {
+		if n, err := new(spelling.Dialect).Whole(cell); err == nil && n < usualGPUsPerNode {
 			occurrences[n]++
 			small++
 		}
@@ -251,10 +245,12 @@ func (h *header) kindOfID(name string, cells [][]byte) string {
 	counts := slices.Sorted(maps.Values(occurrences))
 	isEven := small > len(cells)*4/5 && 2*counts[0] >= counts[len(counts)-1] && (counts[0] > 1 || saysGPU(name))
 	isExplicit := saysGPU(name) && foldName(name) != "gpu"
+	texts := slices.DeleteFunc(slices.Clone(cells), startsWithDigit)
+	isNumeric := 2*len(texts) < len(cells)
 	switch first := cells[0]; {
-	case numbers > len(cells)/2 && !isEven && !isExplicit, h.namesLike(bareCPU()) != nil && !isExplicit:
+	case !isExplicit && (isNumeric && !isEven || h.namesLike(bareCPU()) != nil):
 		return ""
-	case numbers > len(cells)/2:
+	case isNumeric:
 	case bytes.HasPrefix(first, []byte("GPU-")):
 		return "uuid"
 	case bytes.ContainsRune(first, ' ') && len(first) > len("GPU 10"):

@@ -23,17 +23,13 @@ import (
 	"sync"
 
 	"gputrack/internal/csvlog"
-	"gputrack/internal/metric"
 	"gputrack/internal/reader/foreign/box"
 	"gputrack/internal/reader/foreign/spelling"
 )
 
 // Options says what to read, and settles what a log leaves open.
 type Options struct {
-	// These three are those of csvlog.Options.
-	Metrics   []metric.Metric
-	LastPolls bool
-	Skip      []csvlog.Field
+	csvlog.Options
 
 	// Processes reads a log that has both whole GPUs and a list of processes by its processes.
 	Processes bool
@@ -56,7 +52,7 @@ type Reader struct {
 // Read calls observe with each observation of a log: the adjacent rows of one
 // GPU at one time. An error from observe ends the reading and is returned.
 func (r *Reader) Read(source io.Reader, observe func([]csvlog.Record) error) (csvlog.Outcome, error) {
-	r.csv.Options = csvlog.Options{Metrics: r.Metrics, LastPolls: r.LastPolls, Skip: r.Skip}
+	r.csv.Options = r.Options.Options
 	r.csv.Cores, r.csv.Peek = r.Cores, r.Peek
 	stream, err := r.csv.Open(source)
 	if err != nil {

@@ -81,6 +81,8 @@ func TestTheHostsMemoryIsNotTheGPUs(t *testing.T) {
 		{"cpu_percent,mem_used_mb,gpu_id", "40,60000,0", "NaN"},
 		{"gpu_id,cpu_percent,mem_used_mb", "0,40,60000", "NaN"},
 		{"gpu_id,mem_used_mb,vram_used_gb", "0,60000,10", "NaN"},
+		{"gpu_id,memory_used,gpu_mem_used_mb", "0,60000,1000", "1000"},
+		{"gpu_id,memory_used,cpu_percent", "0,1000,40", "1000"},
 		{"gpu_id,mem_used_mb,cpu_percent", "0,1000,40", "1000"},
 	} {
 		text := "timestamp," + c.names + ",gpu_power_w\n1774432800," + c.cells + ",50\n"
