@@ -133,13 +133,14 @@ func (h *header) adoptOwnWords(s *sample, warn func(string)) error {
 			return errColumnPerGPU(c.Name)
 		}
 		// People's "gpu_util" and "memory_used" only happen to fold to known names, so they must pass as own words too.
+		mustPass := !strings.ContainsAny(c.Name, ".[(") && !h.has("pid") && len(s.rows) > 0
 		isInDoubt := foldName(c.Name) == "gpuutil" || own.most > 0 && !own.fits(c.Name, s.column(i))
-		isInDoubt = isInDoubt && !strings.ContainsAny(c.Name, ".[(") && !h.has("pid") && len(s.rows) > 0
-		if isInDoubt || own.most > 0 && h.mayBeHosts(i) {
+		if mustPass && isInDoubt || own.most > 0 && h.mayBeHosts(i) {
 			h.Columns[i] = csvlog.Column{Name: c.Name}
 		}
-		// pandas calls its row numbers "index", and a header may have "name" above nvidia-smi's own stamp. Neither parts GPUs.
-		if c.Name == "index" && s.countsRows(i) || c.Label == csvlog.LabelModel && slices.ContainsFunc(s.column(i), isTime) {
+		// pandas calls its row numbers "index", and a script's header may have "name" above nvidia-smi's stamp.
+		hasTimesAsNames := c.Label == csvlog.LabelModel && slices.ContainsFunc(s.column(i), isTime)
+		if c.Name == "index" && s.countsRows(i) || hasTimesAsNames {
 			h.Columns[i] = csvlog.Column{}
 		}
 	}

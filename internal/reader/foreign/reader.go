@@ -66,7 +66,7 @@ func (r *Reader) Read(source io.Reader, observe func([]csvlog.Record) error) (cs
 	}
 	// These two would pass for logs, and give wrong figures.
 	if bytes.Contains(head, []byte("\x1b[")) && terminalCapture().Match(head) {
-		return csvlog.Outcome{}, errTerminalCapture
+		return csvlog.Outcome{}, notALog("is a capture of a terminal, as of watch, which holds only the characters that changed; " + advice)
 	}
 	if readerOutput().Match(head[:min(len(head), 100)]) {
 		return csvlog.Outcome{}, notALog("is an output of the reader, not a log")
@@ -159,8 +159,6 @@ var (
 	// readerOutput begins --format series and csv, which people save beside their logs.
 	readerOutput = lazy(`^(?:time,elapsed_s,run,|(?:group,)?gpu,host,polls,power_W_max,)`)
 )
-
-const errTerminalCapture notALog = "is a capture of a terminal, as of watch, which holds only the characters that changed; " + advice
 
 // unreadKinds are the outputs that people bring and the reader does not take, by what gives them away.
 var unreadKinds = []struct{ pattern, what string }{

@@ -49,10 +49,7 @@ func (a ambiguity) Error() string { return string(a) }
 
 // IsAmbiguous reports whether err is about a cell that can be read in two ways.
 // Skipping its row would bias the result.
-func IsAmbiguous(err error) bool {
-	_, ok := errors.AsType[ambiguity](err)
-	return ok
-}
+func IsAmbiguous(err error) bool { return errors.As(err, new(ambiguity)) }
 
 // Learn lets the cells that can be read in one way only settle what is still
 // open. For example, "50,25" shows that "1.234" is over a thousand, and
