@@ -2,6 +2,7 @@ package foreign
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -86,6 +87,11 @@ func (g *guesser) learn(start *csvlog.Start, h *header, text []byte) (rows int, 
 	if hasTwoWriters && start.Layout.HasPower() && !h.has("uuid") && !h.has("host") && g.options.GPUsPerRound != 1 {
 		return len(s.rows), fmt.Errorf("begins with its header twice, %s", severalWriters)
 	}
+	// The sample may end before the last row's tail.
+	if s.tails > 1 && s.tails >= len(s.rows)-1 {
+		return len(s.rows), errors.New("has lines that lack a row's first cells, as when a script writes those only " +
+			"before the first GPU's readings; copy them to each line")
+	}
 	if !start.Layout.Timed && s.hasDateForEachRound(g.options.GPUsPerRound) {
 		h.Dated = true
 		start.Layout, _ = g.layoutOf(h)
@@ -141,6 +147,7 @@ type sample struct {
 	layout    *csvlog.Layout
 	rows      [][][]byte
 	cells     int // The last line of numbers has so many.
+	tails     int // So many rows have a line below them that lacks only their first cells.
 	dates     [][]byte
 	beginning int   // This is where the last date above the header stands, or else the first row.
 	rounds    []int // These are the first rows below each date.
@@ -181,6 +188,7 @@ func (g *guesser) sampleUnder(start *csvlog.Start, h *header, text []byte) (s sa
 // takeSample is told where in text the rows begin.
 func (g *guesser) takeSample(text []byte, offset int, l *csvlog.Layout) sample {
 	s := sample{layout: l, beginning: offset}
+	var above [][]byte
 	end := 0
 	for line := range bytes.Lines(text) {
 		end += len(line)
@@ -198,10 +206,20 @@ func (g *guesser) takeSample(text []byte, offset int, l *csvlog.Layout) sample {
 			s.cells = len(row)
 			if len(row) == len(l.Columns) {
 				s.rows = append(s.rows, row)
+			} else if len(above) == len(l.Columns) && isTailOf(row, above) {
+				s.tails++
 			}
 		}
+		above = row
 	}
 	return s
+}
+
+// isTailOf reports whether a line has just the last cells of a row: text for its text, and numbers with its units.
+func isTailOf(line, row [][]byte) bool {
+	unit := func(cell []byte) string { return string(bytes.Trim(cell, " .0123456789")) }
+	isAlike := func(a, b []byte) bool { return unit(a) == unit(b) || !startsWithDigit(a) && !startsWithDigit(b) }
+	return len(line) > 1 && len(line) < len(row) && slices.EqualFunc(line, row[len(row)-len(line):], isAlike)
 }
 
 func (s *sample) cellsOf(role csvlog.Role) [][]byte { return s.column(s.layout.ColumnOf(role)) }
