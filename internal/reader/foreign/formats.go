@@ -47,9 +47,6 @@ func ownColumns(kind csvlog.Kind) columnsByName {
 	return columns
 }
 
-// busID takes any text, so it also serves for ids such as a serial number or "cuda:0".
-var busID = csvlog.Column{Role: csvlog.RoleLabel, Label: csvlog.LabelBusID}
-
 // smiColumns has a row for each meaning, with its names in the three tables of nvidia-smi. Where there are several,
 // the preferred one comes first. A query is --query-gpu or --query-compute-apps, and has both the names that
 // headers show and the short ones that the flags also take.
@@ -65,7 +62,8 @@ func smiColumns() (query, dmon, pmon columnsByName) {
 		{column: csvlog.Column{Role: csvlog.RoleClock}, query: "time", dmon: "time", pmon: "time"},
 		{column: ours["gpu_uuid"], query: "uuid gpu_uuid"},
 		{column: ours["gpu_index"], query: "index", dmon: "gpu", pmon: "gpu"},
-		{column: busID, query: "pci.bus_id gpu_bus_id"},
+		// A bus id may be any text, so it also serves for ids such as a serial number or "cuda:0".
+		{column: csvlog.Column{Role: csvlog.RoleLabel, Label: csvlog.LabelBusID}, query: "pci.bus_id gpu_bus_id"},
 		{column: ours["gpu_name"], query: "name gpu_name"},
 		{column: ours["host"], query: "host node hostname"},
 

@@ -69,7 +69,7 @@ func (g *guesser) learn(start *csvlog.Start, h *header, text []byte) (rows int, 
 	isSettledByUser := g.options.GPUsPerRound == 1 || g.options.GPUsPerRound > 1 && !h.namesGPU()
 	mayMixGPUs := h.Kind == csvlog.GPULog && !h.has("uuid") && !h.has("pid") && !isSettledByUser
 	if err == nil && mayMixGPUs {
-		err = h.separateGPUs(&s, warn)
+		err = h.checkTurns(&s)
 	}
 	if err != nil {
 		return 0, err

@@ -17,37 +17,26 @@ import (
 var (
 	// idWord names a column whose numbers may be labels, not readings.
 	idWord = lazy(`(id|rank|worker|task)$`)
-	// placeWord names a column that, if it takes turns, parts GPUs and not the users of one.
-	placeWord   = lazy(`^(instance|pod|vm)(name|id)?$|^(gpu|pci)*(serial|bus)`)
+	// placeWord names a column that says where a GPU is, unlike the phase of a program.
+	placeWord   = lazy(`^(instance|pod|vm)(name|id)?$|^(gpu|pci)*(serial|bus)|rank$`)
 	settingWord = lazy(`model|batch|bench|config|precision|dtype|experiment|trial|seed|seqlen|^(test|run|case)(name|id)?$`)
 )
 
-// separateGPUs deals with a column that is no part of a GPU's id, but whose values take turns among the
-// rows of one id. If its name says where the GPU is, it becomes a part of the id. Else it may
-// as well list one GPU's users, who must not multiply the energy, so the log is refused.
-func (h *header) separateGPUs(s *sample, warn func(string)) error {
+// checkTurns refuses a log with a column that is no part of a GPU's id, but whose values take turns among
+// the rows of one id. They may be several GPUs, or one GPU's users, who must not multiply the energy.
+func (h *header) checkTurns(s *sample) error {
 	for i, c := range h.Columns {
 		name := foldName(c.Name)
-		// Ranks that name their GPU may share it.
-		isPlace := placeWord().MatchString(name) || strings.HasSuffix(name, "rank") && !h.namesGPU()
+		isPlace := placeWord().MatchString(name)
 		// A GPU's state may flip with each poll. Only nvidia-smi's names have dots.
 		isState := name == "pstate" || strings.Contains(c.Name, ".")
 		isText := !isState && slices.ContainsFunc(s.column(i), isNoNumber)
 		mayBeLabel := isPlace || isText || idWord().MatchString(name)
 		isUnread := c.Role == csvlog.RoleIgnored || c.Role == csvlog.RoleLabel && !h.partsGPUs(c)
-		if !isUnread || !mayBeLabel || !h.takesTurns(s, i, isPlace) {
-			continue
-		}
-		switch {
-		case isPlace && !h.namesGPU():
-			h.Columns[i] = busID
-		case isPlace && !h.has("host"):
-			h.Columns[i] = columnOf("host")
-		default:
+		if isUnread && mayBeLabel && h.takesTurns(s, i, isPlace) {
 			return fmt.Errorf("has the column %q, whose values take turns among the rows of one GPU; if they tell GPUs apart, "+
-				"make it the host with --columns; if not, give --gpus-per-round 1", c.Name)
+				"name it host or index, in the header or with --columns; if not, give --gpus-per-round 1", c.Name)
 		}
-		warn(fmt.Sprintf("has GPUs that only the column %q tells apart, so the reader names them by it", c.Name))
 	}
 	return nil
 }

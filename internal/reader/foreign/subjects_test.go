@@ -31,13 +31,29 @@ func expectGPUs(t *testing.T, text string, options Options, want int) {
 }
 
 func TestAColumnThatSaysWhereAGPUIsTellsGPUsApart(t *testing.T) {
-	for _, name := range []string{"node_name", "NodeID", "machine", "server", "ip", "instance", "pod", "serial", "pci.bus_id"} {
+	for _, name := range []string{"node_name", "NodeID", "machine", "server", "ip"} {
 		expectGPUs(t, inTurn("index,"+name, "0,11", "1,11", "0,12", "1,12"), Options{}, 4)
 	}
-	expectGPUs(t, inTurn("index,serial", "0,11", "1,12", "2,13", "3,14", "0,15"), Options{}, 5)
-	expectGPUs(t, inTurn("index,pod", "0,a", "0,a", "0,a", "0,a", "0,a", "0,b"), Options{}, 2)
-	expectGPUs(t, inTurn("rank", "0", "1", "2"), Options{}, 3)
-	expectGPUs(t, inTurn("node,local_rank", "a,0", "a,1", "b,0", "b,1"), Options{}, 4)
+}
+
+func TestAPlaceThatTakesTurnsIsRefusedUntilItIsRenamed(t *testing.T) {
+	for _, c := range []struct {
+		names, renamed, rows string
+		gpus                 int
+	}{
+		{"index,instance", "index,host", "0,11 1,11 0,12 1,12", 4},
+		{"index,pod", "index,host", "0,11 1,11 0,12 1,12", 4},
+		{"index,serial", "index,host", "0,11 1,11 0,12 1,12", 4},
+		{"index,pci.bus_id", "index,host", "0,11 1,11 0,12 1,12", 4},
+		{"index,serial", "index,host", "0,11 1,12 2,13 3,14 0,15", 5},
+		{"index,pod", "index,host", "0,a 0,a 0,a 0,a 0,a 0,b", 2},
+		{"rank", "index", "0 1 2", 3},
+		{"node,local_rank", "node,index", "a,0 a,1 b,0 b,1", 4},
+	} {
+		rows := strings.Fields(c.rows)
+		expectRefusal(t, inTurn(c.names, rows...), Options{}, "name it host or index")
+		expectGPUs(t, inTurn(c.renamed, rows...), Options{}, c.gpus)
+	}
 }
 
 func TestAnyOtherColumnThatTakesTurnsIsRefused(t *testing.T) {

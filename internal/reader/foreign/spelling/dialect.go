@@ -77,8 +77,7 @@ func (d *Dialect) Learn(numbers, stamps, unixTimes [][]byte) {
 
 // fits reports whether the date of stamp exists in this order, and agrees with unixTime if there is one.
 func (d *Dialect) fits(order DateOrder, stamp, unixTime []byte) bool {
-	trial := *d
-	trial.DateOrder = order
+	trial := Dialect{Decimal: d.Decimal, DateOrder: order}
 	wall, err := trial.Stamp(stamp)
 	unix, unixErr := trial.UnixTime(unixTime)
 	_, agrees := csvlog.ZoneOffset(wall.Micros, unix)

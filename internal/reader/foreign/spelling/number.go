@@ -123,14 +123,11 @@ func (d *Dialect) Number(cell []byte, unit string) (float64, error) {
 	}
 	var buffer [64]byte
 	plain, ok := appendUngrouped(buffer[:0], mantissa, mark)
-	if !ok {
-		return 0, errNotNumber
-	}
 	value, err := strconv.ParseFloat(string(append(plain, exponent...)), 64)
 	switch {
-	case value > metric.Ceiling(unit):
+	case ok && value > metric.Ceiling(unit):
 		return 0, csvlog.ErrOverflow
-	case err != nil:
+	case !ok, err != nil:
 		return 0, errNotNumber
 	case negative && value > 0:
 		return 0, errors.New("is negative")
