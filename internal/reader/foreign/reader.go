@@ -8,7 +8,7 @@
 //   - Before the rows, it finds the header (start.go, header.go, formats.go,
 //     ownwords.go), learns what a row is about (subjects.go) and how cells are spelled
 //     (package spelling), or says why the text is no log (reader.go). Package box
-//     turns the tables of plain nvidia-smi into CSV first.
+//     turns the tables of plain nvidia-smi into rows first.
 //   - It reads each line that csvlog cannot (lines.go, cells.go).
 //   - After the parser, it settles a row's time and GPU (rounds.go, names.go), and
 //     refuses a log in which several GPUs would pass for one (mixed.go).
