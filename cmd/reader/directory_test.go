@@ -72,6 +72,10 @@ func TestACopyWithWholeSecondsIsKnownByItsReadings(t *testing.T) {
 	saveText(t, "nodes/a.csv", varied)
 	saveText(t, "nodes/b.csv", strings.Replace(steady, "300", "540", 1))
 	saveText(t, "nodes/c.csv", steady)
+	saveText(t, "nodes/b2.csv", strings.Replace(steady, "300", "540", 1))
+	inJSON(t, "nodes").has("totals.energy_Wh", 903).says("is a copy of")
+
 	saveText(t, "nodes/d.csv", steady)
-	inJSON(t, "nodes").has("totals.energy_Wh", 1203)
+	text(t, "nodes").exits(1).says("no UUIDs to tell a copy from another node's log")
+	inJSON(t, "nodes/c.csv nodes/d.csv").has("totals.energy_Wh", 600).says("may be a copy of")
 }

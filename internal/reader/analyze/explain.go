@@ -10,7 +10,6 @@ import (
 	"gputrack/internal/reader/observe"
 	"gputrack/internal/reader/timeline"
 	"gputrack/internal/reader/window"
-	"gputrack/internal/stats"
 	"gputrack/internal/words"
 )
 
@@ -236,7 +235,7 @@ func mayBeCopy(a, b *timeline.Source) bool {
 	if !first.Known() || first != b.Rows.First || a.Unpacked() == b.Unpacked() {
 		return false
 	}
-	return first.Micros%stats.Second != 0 || a.RepeatsReadingsOf(b)
+	return timeline.IsPrecise(first.Micros) || a.RepeatsReadingsOf(b)
 }
 
 func (w *warnings) explainEnergy(d *device) {

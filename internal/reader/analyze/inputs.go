@@ -150,8 +150,7 @@ func (in *inputs) scanFully() error {
 	if in.hasTrackerLogs {
 		in.leaveOutStrays()
 	}
-	in.leaveOutCopies()
-	return nil
+	return in.leaveOutCopies()
 }
 
 // resolveWindow gives times of day their date, and fixes the bounds that count from the first or last row.

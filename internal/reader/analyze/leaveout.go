@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -113,24 +114,32 @@ func (in *inputs) leaveOutStrays() {
 	})
 }
 
-// leaveOutCopies drops the copies of logs without UUIDs, whose GPUs would count twice. It needs all rows.
-func (in *inputs) leaveOutCopies() {
+// leaveOutCopies drops the copies of logs without UUIDs, whose GPUs would count twice.
+// It returns an error if a file may as well be another node's log. It needs all rows.
+func (in *inputs) leaveOutCopies() (err error) {
 	type likeness struct {
 		rows observe.Period
 		size int64
 	}
-	originals := map[likeness]*timeline.Source{}
+	originals := map[likeness][]*timeline.Source{}
 	in.leaveOut(func(s *timeline.Source) string {
 		if s.Empty() || s.First().Device.File == "" {
 			return ""
 		}
 		key := likeness{s.Rows, s.Size()}
-		original := originals[key]
-		if original == nil {
-			originals[key] = s
-		} else if s.Guessed && mayBeCopy(s, original) {
-			return "is a copy of " + original.Name
+		alike := originals[key]
+		i := slices.IndexFunc(alike, func(other *timeline.Source) bool { return mayBeCopy(s, other) })
+		switch {
+		case i < 0 || !s.Guessed:
+			originals[key] = append(alike, s)
+		// Two nodes can share whole seconds and a steady power, as when both are idle, but not the same course.
+		case timeline.IsPrecise(s.Rows.First.Micros) || s.PowerVaries():
+			return "is a copy of " + alike[i].Name
+		case err == nil:
+			err = fmt.Errorf("%s has the same times and readings as %s, and no UUIDs to tell a copy from another node's log; "+
+				"name the files to read on the command line, and leave out any copy", s.Name, alike[i].Name)
 		}
 		return ""
 	})
+	return err
 }

@@ -152,10 +152,12 @@ func TestTimesAreNoNamesOfGPUs(t *testing.T) {
 	}
 }
 
-func TestMoreThanAStampOnTheFirstGPUOnlyIsRefused(t *testing.T) {
+func TestCellsBesideOneGPUOnlyAreRefused(t *testing.T) {
 	const header = "timestamp,step,index,uuid,power.draw\n"
 	const first = "7,0, GPU-a, 50.5 W\n"
-	expectRefusal(t, header+polled(3, 1000, first+"1, GPU-b, 160.0 W", 0), Options{}, "lack a row's first cells")
+	expectRefusal(t, header+polled(3, 1000, first+"1, GPU-b, 160.0 W", 0), Options{}, "lack a row's first or last cells")
+	stampLast := strings.Repeat("0, 100.00 W\n1, 300.00 W, 2026/03/25 10:00:00\n", 3)
+	expectRefusal(t, "index, power.draw [W], timestamp\n"+stampLast, Options{}, "lack a row's first or last cells")
 	expectGPUs(t, header+polled(3, 1000, first+"12, loss, 0.5", 0), Options{}, 1)
 	expectGPUs(t, strings.Repeat(withIndex+"1774432800,0,50\nindex,memory.used\n0,900\n", 2), Options{}, 1)
 }

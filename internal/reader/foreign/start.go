@@ -87,10 +87,10 @@ func (g *guesser) learn(start *csvlog.Start, h *header, text []byte) (rows int, 
 	if hasTwoWriters && start.Layout.HasPower() && !h.has("uuid") && !h.has("host") && g.options.GPUsPerRound != 1 {
 		return len(s.rows), fmt.Errorf("begins with its header twice, %s", severalWriters)
 	}
-	// The sample may end before the last row's tail.
-	if s.tails > 1 && s.tails >= len(s.rows)-1 {
-		return len(s.rows), errors.New("has lines that lack a row's first cells, as when a script writes those only " +
-			"before the first GPU's readings; copy them to each line")
+	// The sample may end before the last row's fragment.
+	if s.fragments > 1 && s.fragments >= len(s.rows)-1 {
+		return len(s.rows), errors.New("has lines that lack a row's first or last cells, as when a script writes those " +
+			"only beside one GPU's readings; copy them to each line")
 	}
 	if !start.Layout.Timed && s.hasDateForEachRound(g.options.GPUsPerRound) {
 		h.Dated = true
@@ -147,7 +147,7 @@ type sample struct {
 	layout    *csvlog.Layout
 	rows      [][][]byte
 	cells     int // The last line of numbers has so many.
-	tails     int // So many rows have a line below them that lacks only their first cells.
+	fragments int // So many rows have a line below them that lacks only their first or last cells.
 	dates     [][]byte
 	beginning int   // This is where the last date above the header stands, or else the first row.
 	rounds    []int // These are the first rows below each date.
@@ -206,8 +206,8 @@ func (g *guesser) takeSample(text []byte, offset int, l *csvlog.Layout) sample {
 			s.cells = len(row)
 			if len(row) == len(l.Columns) {
 				s.rows = append(s.rows, row)
-			} else if len(above) == len(l.Columns) && isTailOf(row, above) {
-				s.tails++
+			} else if len(above) == len(l.Columns) && isFragmentOf(row, above) {
+				s.fragments++
 			}
 		}
 		above = row
@@ -215,11 +215,12 @@ func (g *guesser) takeSample(text []byte, offset int, l *csvlog.Layout) sample {
 	return s
 }
 
-// isTailOf reports whether a line has just the last cells of a row: text for its text, and numbers with its units.
-func isTailOf(line, row [][]byte) bool {
+// isFragmentOf reports whether a line has just the first or last cells of a row: text for its text, and numbers with its units.
+func isFragmentOf(line, row [][]byte) bool {
 	unit := func(cell []byte) string { return string(bytes.Trim(cell, " .0123456789")) }
 	isAlike := func(a, b []byte) bool { return unit(a) == unit(b) || !startsWithDigit(a) && !startsWithDigit(b) }
-	return len(line) > 1 && len(line) < len(row) && slices.EqualFunc(line, row[len(row)-len(line):], isAlike)
+	fitsAt := func(start int) bool { return slices.EqualFunc(line, row[start:][:len(line)], isAlike) }
+	return len(line) > 1 && len(line) < len(row) && (fitsAt(0) || fitsAt(len(row)-len(line)))
 }
 
 func (s *sample) cellsOf(role csvlog.Role) [][]byte { return s.column(s.layout.ColumnOf(role)) }

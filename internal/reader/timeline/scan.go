@@ -29,11 +29,14 @@ func (s *Source) Empty() bool { return len(s.parts) == 0 }
 // First returns the labels of the first observation.
 func (s *Source) First() *observe.Labels { return s.parts[0].first }
 
-// RepeatsReadingsOf reports whether the two have the same readings, and a power that varies.
-// Two nodes can have the same steady power, as when both are idle, but not the same course.
+// RepeatsReadingsOf reports whether the two have the same power and memory.
 func (s *Source) RepeatsReadingsOf(other *Source) bool {
-	varies := slices.ContainsFunc(s.parts, func(p *part) bool { return p.power.Max() > p.power.Min() })
-	return varies && slices.EqualFunc(s.parts, other.parts, (*part).hasReadingsOf)
+	return slices.EqualFunc(s.parts, other.parts, (*part).hasReadingsOf)
+}
+
+// PowerVaries reports whether the source has two different readings of a GPU's power.
+func (s *Source) PowerVaries() bool {
+	return slices.ContainsFunc(s.parts, func(p *part) bool { return p.power.Max() > p.power.Min() })
 }
 
 // Release removes the source's temporary file, which other sources may share.
