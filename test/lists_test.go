@@ -42,6 +42,10 @@ func TestTheRecorderOfAnswersAsksForEachMetric(t *testing.T) {
 			expect("FIELDS", fmt.Sprintf("(%d, %s)", source.ID, scope))
 		case metric.GPM:
 			expect("GPM_METRICS", fmt.Sprint(source.ID))
+		case metric.Temperature, metric.Clock, metric.ApplicationClock, metric.PCIe:
+			if !regexp.MustCompile(fmt.Sprintf(`\("%s", \d+, \[(\d+, )*%d[],]`, source.Call, source.ID)).MatchString(script) {
+				t.Errorf("SIMPLE in %s lacks the argument %d of %s", path, source.ID, source.Call)
+			}
 		}
 	}
 }

@@ -113,7 +113,7 @@ var (
 	Write           = Metric{Name: "write", Column: "write_MiB_per_s", Label: "Data written", Unit: "MiB/s", PerHost: true, Always: true}
 )
 
-// All lists every metric. A new one goes at the end, where it shifts no other metric.
+// All lists every metric.
 var All = []Metric{
 	Memory, Power, Utilization, Throttling, GPUTemperature, SMClock,
 
@@ -149,6 +149,8 @@ var All = []Metric{
 	{Name: "tensor_hmma_active", Aliases: []string{"1014"}, Column: "tensor_hmma_active_percent", Label: "Half-precision tensor activity", Unit: "%", Source: Source{Call: GPM, ID: 7}},
 
 	CPU, CPUAllowed, HostMemory, HostMemoryLimit, Read, Write,
+
+	// A new metric goes here, where it shifts no other.
 }
 
 // Find returns the metric with this name, alias or column, in any letter case.

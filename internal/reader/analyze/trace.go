@@ -50,7 +50,8 @@ func (t *Trace) MeanAt(piece int) (when stats.Interval, mean, count float64) {
 	return t.bins.Covered(piece), mean, count
 }
 
-// Over sums up the readings in some time, as exactly as the pieces allow.
+// Over sums up the readings in some time. A bin counts wholly if its middle lies in
+// that time, and else not at all. So a time that is shorter than a bin may have no readings.
 func (t Trace) Over(when stats.Interval) stats.Summary {
 	sum := t.bins.Over(when, t.quantity)
 	if overlap := t.steadyTime.Intersect(when).Length(); overlap > 0 {
