@@ -54,3 +54,18 @@ func FuzzWrittenTextIsOneHarmlessCell(f *testing.F) {
 		}
 	})
 }
+
+func TestTextWithASeparatorIsWrittenInQuotes(t *testing.T) {
+	for label, want := range map[string]string{
+		"a b": `,a b,`,
+		"a,b": `,"a,b",`,
+		"a;b": `,"a;b",`,
+		"é;b": `,"é;b",`,
+		`a"b`: `,"a""b",`,
+	} {
+		row := NewWriter(nil).AppendSpan(nil, &SpanRows{End: noon, GPUUUID: "GPU-a", Label: label})
+		if !bytes.Contains(row, []byte(want)) {
+			t.Errorf("the label %q gives the row %s", label, row)
+		}
+	}
+}

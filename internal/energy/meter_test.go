@@ -103,3 +103,18 @@ func TestEnergyInUseGoesByPowerNotByTime(t *testing.T) {
 		t.Errorf("%v J, of which %v Wh in use", u.Joules(), u.WattHoursInUse())
 	}
 }
+
+// After the break, the counter rises by twice what the polls give. That is no catching up on the minute that it stood still.
+func TestACounterOwesNothingAfterABreak(t *testing.T) {
+	var m Meter
+	var u Usage
+	for _, spans := range [][]Span{minutes(0, 0), minutes(50000, 62000)} {
+		for _, s := range spans {
+			m.Add(&u, &s)
+		}
+		m.Break()
+	}
+	if u.Joules() != 6000+12000 || u.Refused() != stats.Minute {
+		t.Errorf("%v J, with the counter refused for %v s", u.Joules(), u.Refused()/stats.Second)
+	}
+}

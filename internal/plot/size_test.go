@@ -1,6 +1,7 @@
 package plot
 
 import (
+	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -35,5 +36,22 @@ func TestParseFormat(t *testing.T) {
 	}
 	if _, err := ParseFormat("jpg"); err == nil || !strings.Contains(err.Error(), "png, svg or pdf") {
 		t.Errorf("jpg gives %v, want the list of formats", err)
+	}
+}
+
+func TestEverySizeInPixelsWithinTheLimitsIsKept(t *testing.T) {
+	sides := []float64{fewestPixels, 450, 1600, mostPixels}
+	for _, width := range sides {
+		for _, height := range sides {
+			text := fmt.Sprintf("%vx%vpx", width, height)
+			size, err := ParseSize(text)
+			if err != nil {
+				t.Error(err)
+				continue
+			}
+			if math.Round(size.Width*size.DPI) != width || math.Round(size.Height*size.DPI) != height {
+				t.Errorf("ParseSize(%q) = %v", text, size)
+			}
+		}
 	}
 }
