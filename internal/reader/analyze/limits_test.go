@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -165,5 +166,34 @@ func TestTheNetworksFiguresAreThoseOfTheSelection(t *testing.T) {
 		request.Network, request.Phases, request.EachRunsWindow = true, c.phases, c.eachRuns
 		request.Window, _ = window.Parse(c.start, "")
 		expectFigures(t, fmt.Sprint(c), []float64{mustRun(t, request).Ports[0].Sent.Total()}, []float64{c.mb * 1e6}, 1e-12)
+	}
+}
+
+func TestPortsAreSelectedByHostAndJob(t *testing.T) {
+	first := testlog.Log{GPUs: 1, Start: march, Step: time.Minute, Steps: 2, State: func(_, _ int) testlog.State {
+		return testlog.State{Memory: 10, Power: 100}
+	}}
+	second := first
+	second.Node, second.Job = 1, "1002"
+	network := "time_stamp,unix_time_s,span_s,host,job_id,port,fabric,sent_bytes,received_bytes\n"
+	at := march.Add(time.Minute)
+	for _, hostAndJob := range []string{"node000,1001", "node001,1002"} {
+		network += fmt.Sprintf("%s,%d,60,%s,ib0,infiniband,60000000,0\n", at.Format(time.DateTime), at.Unix(), hostAndJob)
+	}
+	for _, c := range []struct{ hosts, jobs, want []string }{
+		{want: []string{"node000", "node001"}},
+		{hosts: []string{"node001"}, want: []string{"node001"}},
+		{jobs: []string{"1001"}, want: []string{"node000"}},
+	} {
+		request := requestFor(t, textOf(first, false), textOf(second, false), network)
+		request.Network = true
+		request.Hosts, request.Jobs = c.hosts, c.jobs
+		var got []string
+		for _, port := range mustRun(t, request).Ports {
+			got = append(got, port.Host)
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("the hosts %q and jobs %q select the ports of %q", c.hosts, c.jobs, got)
+		}
 	}
 }

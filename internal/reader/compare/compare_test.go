@@ -19,21 +19,27 @@ type job struct {
 	gpus, minutes int
 	ending        string // exit:0 if it is empty
 	neighbours    int    // processes of others on its GPUs
+	unit          string // It reports one of these a minute, unless this is empty.
 }
 
-// studyOf compares jobs 1, 2 and so on, which ran on consecutive days.
 func studyOf(t *testing.T, weak bool, jobs ...job) *Study {
+	t.Helper()
+	return New(runsOf(t, jobs...), Options{Weak: weak})
+}
+
+// runsOf gives jobs 1, 2 and so on, which ran on consecutive days.
+func runsOf(t *testing.T, jobs ...job) []*analyze.Run {
 	t.Helper()
 	var text strings.Builder
 	for i, j := range jobs {
 		log := testlog.Log{
 			GPUs: 8, Job: fmt.Sprint(i + 1), Ending: cmp.Or(j.ending, "exit:0"),
 			Start: time.Date(2026, 3, 1+i, 0, 0, 0, 0, time.UTC), Step: time.Minute, Steps: j.minutes + 1,
-			State: func(gpu, _ int) testlog.State {
+			State: func(gpu, minute int) testlog.State {
 				if gpu >= j.gpus {
 					return testlog.State{Power: 50}
 				}
-				return testlog.State{Memory: 1000, Power: 400, Util: 90, Others: j.neighbours}
+				return testlog.State{Memory: 1000, Power: 400, Util: 90, Others: j.neighbours, Done: float64(minute), Unit: j.unit}
 			},
 		}
 		if err := log.WriteFormat1(&text); err != nil {
@@ -46,7 +52,7 @@ func studyOf(t *testing.T, weak bool, jobs ...job) *Study {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return New(result.Runs, Options{Weak: weak})
+	return result.Runs
 }
 
 func near(a, b float64) bool { return math.Abs(a-b) < 1e-9 }
@@ -103,6 +109,26 @@ func TestDoubts(t *testing.T) {
 		e := studyOf(t, false, job{gpus: 1, minutes: 10}, j).Entries[1]
 		if got := strings.Join(e.Doubts, "; "); got != want {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestAPartOfTheWorkSpoilsATimeButNotAThroughput(t *testing.T) {
+	for doubt, cut := range map[string]func(*analyze.Run){
+		"after its job was requeued": func(r *analyze.Run) { r.Resumed = true },
+		"at the job's time limit":    func(r *analyze.Run) { r.TimeLimit = true },
+		"was cancelled":              func(r *analyze.Run) { r.Cancelled = true },
+	} {
+		doubtsWith := func(unit string) string {
+			runs := runsOf(t, job{gpus: 1, minutes: 10, unit: unit}, job{gpus: 2, minutes: 5, unit: unit})
+			cut(runs[1])
+			return strings.Join(New(runs, Options{}).Entries[1].Doubts, "; ")
+		}
+		if got := doubtsWith(""); !strings.Contains(got, doubt) {
+			t.Errorf("by time, the doubts are %q, want %q", got, doubt)
+		}
+		if got := doubtsWith("steps"); got != "" {
+			t.Errorf("by work, the doubts are %q", got)
 		}
 	}
 }

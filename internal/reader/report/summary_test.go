@@ -43,3 +43,13 @@ func TestLastMinutesInWordsAndInJSON(t *testing.T) {
 	expect(t, written(t, writeText, r),
 		"At the end: no GPU work for 5 s; GPU memory 100 MiB of 200 MiB (50%); host memory 300 MiB of 400 MiB (75%)")
 }
+
+func TestHardwareNamesAFewNodesAndCountsMore(t *testing.T) {
+	for nodes, want := range map[int]string{
+		1: "1 × Simulated H100 on node000,",
+		3: "3 × Simulated H100 on node000, node001, node002,",
+		4: "4 × Simulated H100 on 4 nodes,",
+	} {
+		expect(t, cluster(t, nodes, 1).Hardware(), want)
+	}
+}
