@@ -68,3 +68,22 @@ func TestGPUIsFullAtUsedPlusFree(t *testing.T) {
 		t.Errorf("the findings are %v", got)
 	}
 }
+
+func TestCounterIsWithheldUntilTheDriverTellsWhoseItIs(t *testing.T) {
+	t.Parallel()
+	for name, code := range map[string]int{"timeout": 10, "lost": 15} {
+		t.Run(name, func(t *testing.T) {
+			n := newNode(t)
+			n.play("gpu module=240\nfail call=FieldValues code=%d", code)
+			tracker := n.record()
+			n.awaitRows(3)
+			n.play("gpu module=240")
+			n.await("a reading of the counter", func() bool {
+				rows := n.soFar("log.csv")
+				return rows.highest("module_energy_counter_J") > 0 || rows.highest("energy_counter_J") > 0
+			})
+			tracker.stop()
+			n.wantAll(n.log(), "energy_counter_J=")
+		})
+	}
+}

@@ -233,3 +233,17 @@ func TestEarlierLogIsNotLeftToStandForAnUnrecordedCommand(t *testing.T) {
 	}
 	n.wantCount(n.read(filepath.Base(logs[0])), earlier)
 }
+
+// A shell says nothing of Ctrl-C or of a pipe whose reader has ended.
+func TestCommandsFatalSignalIsToldAsAShellWould(t *testing.T) {
+	t.Parallel()
+	for sig, times := range map[syscall.Signal]int{syscall.SIGKILL: 1, syscall.SIGINT: 0, syscall.SIGPIPE: 0} {
+		t.Run(sig.String(), func(t *testing.T) {
+			n := newNode(t)
+			n.play("gpu")
+			tracker, _ := n.wrap(fmt.Sprintf("kill -%d $$", sig))
+			tracker.wantExit(128 + int(sig))
+			tracker.wantSaid(times, "the command was ended by")
+		})
+	}
+}

@@ -34,3 +34,22 @@ func TestThreadStandsForItsProcess(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 }
+
+func TestAnotherUsersProcessMayBeOwnOnlyInAnotherContainer(t *testing.T) {
+	for _, c := range []struct {
+		name, own, other, namespacePIDs string
+		want                            bool
+	}{
+		{name: "both on the host", own: "/user.slice/a", other: "/user.slice/b"},
+		{name: "both in one container", own: "/docker/a", other: "/docker/a"},
+		{name: "in two containers", own: "/docker/a", other: "/docker/b", want: true},
+		{name: "in a container with the host's PIDs", own: "/user.slice/a", other: "/kubepods/b", want: true},
+		{name: "with PIDs of its own", own: "/", other: "/", namespacePIDs: "60\t1", want: true},
+	} {
+		f, table := newFakeProc(t, c.own)
+		f.add(fakeProcess{pid: 60, parent: 1, cgroup: c.other, namespacePIDs: c.namespacePIDs})
+		if got := table.Identify(60); got.MaybeOwn != c.want {
+			t.Errorf("%s: %+v", c.name, got)
+		}
+	}
+}

@@ -276,3 +276,23 @@ func TestEnergyDoubtsACounter(t *testing.T) {
 		}
 	}
 }
+
+// Fast polls do not all ask for errors, so some of these runs end before the next one would.
+func TestAnXidJustBeforeTheEndIsLogged(t *testing.T) {
+	const poll = 50 * time.Millisecond
+	for duration := poll; duration <= 5*poll; duration += poll {
+		g := newRig(time.Minute, duration)
+		g.Poll = poll
+		g.read = func(int, time.Time, *gpu.Reading) {}
+		g.Xids = func() []gpu.Xid {
+			if _, elapsed := g.clock.Now(); elapsed < duration {
+				return nil
+			}
+			return []gpu.Xid{{UUID: "GPU-1", Code: 79}}
+		}
+		rows, _ := g.run(t)
+		if event := rows[len(rows)-1]["event"]; !strings.Contains(event, "xid:79") {
+			t.Errorf("after %v, the last row has the events %q", duration, event)
+		}
+	}
+}

@@ -3,11 +3,13 @@ package scorep
 // The plugins as a whole are tested in cmd/tracker, with a host that plays Score-P.
 
 import (
+	"maps"
 	"math"
 	"testing"
 	"time"
 
 	"gputrack/internal/metric"
+	"gputrack/internal/tracker/host"
 )
 
 func TestScorePsMemoryIsReadAsItIsWritten(t *testing.T) {
@@ -38,5 +40,22 @@ func TestUnknownAndEarlierValuesGiveNoRecord(t *testing.T) {
 	records = c.appendValue(records, 3*time.Second, math.NaN())
 	if len(records) != recordSize {
 		t.Errorf("there are %d records, want 1", len(records)/recordSize)
+	}
+}
+
+func TestTheHostsRatesArePerSecondFromTheSecondReadingOn(t *testing.T) {
+	c := hostCall{readAt: 10 * time.Second, reading: host.Reading{
+		CPUSeconds: 6, ReadBytes: 8 * mebibyte, WrittenBytes: 2 * mebibyte,
+		CoresAllowed: 16, MemoryBytes: 100 * mebibyte, LimitBytes: 500 * mebibyte,
+	}}
+	want := metric.Values{metric.CPUAllowed.Name: 16, metric.HostMemory.Name: 100, metric.HostMemoryLimit.Name: 500}
+	if got := c.values(); !maps.Equal(got, want) {
+		t.Errorf("the first reading gives %v, want %v", got, want)
+	}
+
+	c.previousAt = 8 * time.Second
+	maps.Copy(want, metric.Values{metric.CPU.Name: 3, metric.Read.Name: 4, metric.Write.Name: 1})
+	if got := c.values(); !maps.Equal(got, want) {
+		t.Errorf("a later reading gives %v, want %v", got, want)
 	}
 }

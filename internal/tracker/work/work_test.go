@@ -213,6 +213,16 @@ func TestOutputIsFollowedThroughItsChanges(t *testing.T) {
 	}
 }
 
+func TestACountBeginsAtTheLastLineOfBufferedOutput(t *testing.T) {
+	p := newProgram(t, `step (?P<steps>\d+)`)
+	p.output.Look()
+	p.write(os.O_APPEND, "step 1\nstep 2\nstep 3\n")
+	p.output.Look()
+	if first := p.feed.Take(time.Now()); first.Done != 3 {
+		t.Errorf("the first report is %v, want 3", first.Done)
+	}
+}
+
 func TestBarCountsWhenItIsDrawnAndOnlyOnce(t *testing.T) {
 	p := newProgram(t, `at (?P<steps>\d+)`)
 	p.output.Look()

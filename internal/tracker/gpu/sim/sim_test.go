@@ -35,3 +35,17 @@ func TestEachGPUPlaysItsPartAndItsCounterFollowsItsPower(t *testing.T) {
 		}
 	}
 }
+
+func TestTheHostReadsDuringTheSetupAndWritesCheckpointsLater(t *testing.T) {
+	start := time.Unix(1e9, 0)
+	s := New(Config{Host: "n1", Start: start, Length: time.Hour})
+	s.ReadHost(start)
+	setup := s.ReadHost(start.Add(3 * time.Minute))
+	rest := s.ReadHost(start.Add(time.Hour))
+	if setup.ReadBytes <= 10*setup.WrittenBytes {
+		t.Errorf("the setup reads %g bytes and writes %g", setup.ReadBytes, setup.WrittenBytes)
+	}
+	if rest.WrittenBytes <= 10*rest.ReadBytes {
+		t.Errorf("the rest reads %g bytes and writes %g", rest.ReadBytes, rest.WrittenBytes)
+	}
+}
