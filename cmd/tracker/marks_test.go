@@ -81,6 +81,9 @@ func TestRanksOfOneLaunchBelongTogether(t *testing.T) {
 			awaitInBoth("tracked_peak_MiB=3000")
 			n.must(os.WriteFile(n.path("mark"), nil, 0o666))
 			awaitInBoth("phase=solve")
+			// The ranks leave the GPU before they end, or the slower tracker would be shown a process that is gone.
+			n.play("gpu")
+			awaitInBoth("phase=solve", "pid=")
 			n.must(os.WriteFile(n.path("end"), nil, 0o666))
 			mpirun.wantExit(0)
 			stdin.Close()
