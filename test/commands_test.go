@@ -121,8 +121,7 @@ func (t *terminal) usePandas() {
 }
 
 func TestManual(t *testing.T) {
-	bin := t.TempDir()
-	goTool(t, "build", "-trimpath", "-ldflags=-extldflags=-Wl,-z,lazy", "-o", bin, "./cmd/...")
+	bin := builtPrograms(t)
 
 	const recipes = "docs/recipes.md"
 	for _, page := range pages() {

@@ -9,8 +9,7 @@ import (
 
 // TestWorkGoesFromAProgramToTheReader has a live tracker take the reports of a program with a rank that lags.
 func TestWorkGoesFromAProgramToTheReader(t *testing.T) {
-	bin := t.TempDir()
-	goTool(t, "build", "-trimpath", "-ldflags=-extldflags=-Wl,-z,lazy", "-o", bin, "./cmd/...")
+	bin := builtPrograms(t)
 	const script = `
 tracker -q --simulate -g 0,1 -o run.csv -- sh -c '
 	until grep -q steps run.csv; do echo 100 steps >>"$GPUTRACK_WORK"; sleep 0.1; done
