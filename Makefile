@@ -42,10 +42,19 @@ examples: build
 			-d $${minutes}m -i 12h -o examples/study/$$job.csv || exit; done; done
 	cd examples && ../bin/reader --repeats study >study.txt && mv study/report.scaling.png study.scaling.png
 
+# The tests that only compute use the time in which those with a live tracker wait.
+# They run at a lower priority, since a live tracker must keep its pace.
+.PHONY: test-live test-computing
 test:
+	$(MAKE) --no-print-directory -j2 test-live test-computing
+
+test-live:
 	$(TEST) -race $(CONCURRENT)
-	$(TEST) -race ./cmd/reader -run TestScripts
-	$(TEST) $(filter-out $(shell go list $(CONCURRENT)),$(shell go list ./...))
+	$(TEST) ./test
+
+test-computing:
+	nice -n 5 $(TEST) $(filter-out $(shell go list $(CONCURRENT) ./test),$(shell go list ./...))
+	nice -n 5 $(TEST) -race ./cmd/reader -run TestScripts
 
 # Needs Debian's chromium, poppler-utils and texlive-latex-recommended, or their like.
 test-print:
