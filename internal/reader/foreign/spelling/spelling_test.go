@@ -64,6 +64,16 @@ func TestStamp(t *testing.T) {
 	}
 }
 
+func TestOneMarkIsAmbiguousOnlyWhereItCouldGroupThousands(t *testing.T) {
+	for cell, want := range map[string]string{
+		"1,234": "--decimal", "12,345": "--decimal", "123,456": "--decimal", "999.999": "--decimal",
+		"1234,567": "1234.567", "0,123": "0.123", ",123": "0.123", "123,45": "123.45", "123,4567": "123.4567",
+	} {
+		value, err := new(Dialect).Number([]byte(cell), "MiB")
+		expect(t, cell, value, err, want)
+	}
+}
+
 func TestNumber(t *testing.T) {
 	for dialect, cases := range map[Dialect]map[string]string{
 		{}: {
