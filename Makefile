@@ -53,8 +53,8 @@ test-live:
 	$(TEST) ./test
 
 test-computing:
-	nice -n 5 $(TEST) $(filter-out $(shell go list $(CONCURRENT) ./test),$(shell go list ./...))
-	nice -n 5 $(TEST) -race ./cmd/reader -run TestScripts
+	nice $(TEST) $(filter-out $(shell go list $(CONCURRENT) ./test),$(shell go list ./...))
+	nice $(TEST) -race ./cmd/reader -run TestScripts
 
 # Needs Debian's chromium, poppler-utils and texlive-latex-recommended, or their like.
 test-print:
