@@ -53,9 +53,9 @@ func (o *options) writeOutputs(b *figures.Builder, logs []*input.File, stdout, n
 		runtime.GC()
 		debug.FreeOSMemory()
 	}
-	if o.reportPath != "" {
-		// The report of a wide job holds mostly numbers, among which collecting often costs little.
-		const growthPercent = 15
+	// What remains of a few runs is mostly numbers, among which collecting often costs little.
+	const fewRuns, growthPercent = 1000, 15
+	if o.request.Plots && len(b.Runs) <= fewRuns {
 		defer debug.SetGCPercent(debug.SetGCPercent(growthPercent))
 	}
 	b.Layout = o.layout
