@@ -33,6 +33,9 @@ type rig struct {
 	log      bytes.Buffer
 	full     bool
 	warnings []string
+
+	companions [netLog + 1]bytes.Buffer // These have the rows of the other streams.
+	rotations  []time.Duration          // They are counted from the epoch.
 }
 
 func newRig(interval, duration time.Duration) *rig {
@@ -54,11 +57,18 @@ func (g *rig) Read(req gpu.Request, r *gpu.Reading) {
 	g.polls++
 }
 
-func (g *rig) Full(int) bool             { return g.full }
-func (g *rig) Append(_ int, rows []byte) { g.log.Write(rows) }
-func (g *rig) Rotate(time.Time)          {}
-func (g *rig) Flush() error              { return nil }
-func (g *rig) Throttle() error           { return nil }
+func (g *rig) Full(int) bool       { return g.full }
+func (g *rig) Rotate(at time.Time) { g.rotations = append(g.rotations, at.Sub(epoch)) }
+func (g *rig) Flush() error        { return nil }
+func (g *rig) Throttle() error     { return nil }
+
+func (g *rig) Append(stream int, rows []byte) {
+	if stream == mainLog {
+		g.log.Write(rows)
+	} else {
+		g.companions[stream].Write(rows)
+	}
+}
 
 type row map[string]string
 
@@ -73,9 +83,16 @@ func (g *rig) run(t rapid.TB) (rows []row, totals Totals) {
 	r := New(g.Config)
 	g.log.WriteString(r.Streams()[mainLog].Header)
 	totals, err := r.Run(context.Background(), g, func() {})
-	lines, parseErr := csv.NewReader(&g.log).ReadAll()
-	if err != nil || parseErr != nil {
-		t.Fatal(err, parseErr)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return parseRows(t, g.log.String()), totals
+}
+
+func parseRows(t rapid.TB, text string) (rows []row) {
+	lines, err := csv.NewReader(strings.NewReader(text)).ReadAll()
+	if err != nil {
+		t.Fatal(err)
 	}
 	for _, cells := range lines[1:] {
 		rows = append(rows, row{})
@@ -83,8 +100,47 @@ func (g *rig) run(t rapid.TB) (rows []row, totals Totals) {
 			rows[len(rows)-1][column] = strings.TrimSuffix(cells[i], ".0")
 		}
 	}
-	return rows, totals
+	return rows
 }
+
+// wantColumn compares the cells of a column, from the first row to the last.
+func wantColumn(t *testing.T, rows []row, column string, want ...string) {
+	t.Helper()
+	var got []string
+	for _, r := range rows {
+		cell, exists := r[column]
+		if !exists {
+			t.Fatalf("there is no column %s", column)
+		}
+		got = append(got, cell)
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("%s is %q, want %q", column, got, want)
+	}
+}
+
+func (g *rig) wantWarnings(t *testing.T, want ...string) {
+	t.Helper()
+	if !slices.Equal(g.warnings, want) {
+		t.Errorf("the warnings are %q, want %q", g.warnings, want)
+	}
+}
+
+// scriptedGPU is a further device for a rig. It is told the seconds since the epoch.
+type scriptedGPU struct {
+	info gpu.Info
+	read func(second int, req gpu.Request, r *gpu.Reading)
+}
+
+func (s scriptedGPU) Info() gpu.Info { return s.info }
+
+func (s scriptedGPU) Read(req gpu.Request, r *gpu.Reading) {
+	r.ProcessesKnown = true
+	r.PowerW = 100
+	s.read(int(req.At.Sub(epoch).Seconds()), req, r)
+}
+
+func idle(int, time.Time, *gpu.Reading) {}
 
 // wantOutline compares each row's "end-length/polls event", in seconds from the epoch.
 func wantOutline(t *testing.T, rows []row, want ...string) {
