@@ -16,6 +16,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"pgregory.net/rapid"
 
+	"gputrack/internal/csvlog"
 	"gputrack/internal/metric"
 	"gputrack/internal/testlog/seeded"
 	"gputrack/internal/tracker/gpu"
@@ -36,6 +37,9 @@ type rig struct {
 
 	companions [netLog + 1]bytes.Buffer // These have the rows of the other streams.
 	rotations  []time.Duration          // They are counted from the epoch.
+
+	// beforePoll may be nil. It takes the place of TakeWork, which is called before the devices are asked.
+	beforePoll func(r *Recorder, elapsed time.Duration)
 }
 
 func newRig(interval, duration time.Duration) *rig {
@@ -81,6 +85,12 @@ func (r row) number(column string) float64 {
 
 func (g *rig) run(t rapid.TB) (rows []row, totals Totals) {
 	r := New(g.Config)
+	if g.beforePoll != nil {
+		r.TakeWork = func(at time.Time) csvlog.Work {
+			g.beforePoll(r, at.Sub(epoch))
+			return csvlog.Work{}
+		}
+	}
 	g.log.WriteString(r.Streams()[mainLog].Header)
 	totals, err := r.Run(context.Background(), g, func() {})
 	if err != nil {
