@@ -24,6 +24,13 @@ type fakeProcess struct {
 	hidden                bool // its environment cannot be read
 	title                 string
 	namespacePIDs         string
+
+	group, session, terminal int
+	reaped                   int // These are the page faults of its ended children.
+	fork, own                bool
+	ignored                  []syscall.Signal
+	waitsIn                  string
+	links                    map[string]string // These are by name, such as "exe" or "fd/0".
 }
 
 func newFakeProc(t *testing.T, ownCgroup string) (fakeProc, *Table) {
@@ -48,9 +55,27 @@ func (f fakeProc) path(pid int, name string) string {
 
 func (f fakeProc) add(p fakeProcess) {
 	f.must(os.MkdirAll(f.path(p.pid, "ns"), 0o777))
+	for name, target := range p.links {
+		f.must(os.MkdirAll(filepath.Dir(f.path(p.pid, name)), 0o777))
+		f.must(os.Symlink(target, f.path(p.pid, name)))
+	}
+	flags, uid, ignored := 0, 54321, 0
+	if p.fork {
+		flags = 0x40
+	}
+	if p.own {
+		uid = os.Getuid()
+	}
+	for _, sig := range p.ignored {
+		ignored |= 1 << (sig - 1)
+	}
+	const stat = "%d (%s) S %d %d %d %d 0 %d 0 %d 0 0 0 0 0 0 0 0 1 0 %d"
+	const status = "Uid:\t%d\t%[1]d\t%[1]d\t%[1]d\nNSpid:\t%s\nSigIgn:\t%016x\n"
+	fields := fmt.Sprintf(stat, p.pid, cmp.Or(p.name, "sim"), p.parent, p.group, p.session, p.terminal, flags, p.reaped, p.start)
 	files := map[string]string{
-		"stat":    fmt.Sprintf("%d (%s) S %d%s %d%s\n", p.pid, cmp.Or(p.name, "sim"), p.parent, strings.Repeat(" 0", 17), p.start, strings.Repeat(" 0", 30)),
-		"status":  "Uid:\t54321\t54321\t54321\t54321\nNSpid:\t" + cmp.Or(p.namespacePIDs, fmt.Sprint(p.pid)) + "\n",
+		"stat":    fields + strings.Repeat(" 0", 30) + "\n",
+		"status":  fmt.Sprintf(status, uid, cmp.Or(p.namespacePIDs, fmt.Sprint(p.pid)), ignored),
+		"wchan":   p.waitsIn,
 		"cgroup":  "0::" + p.cgroup + "\n",
 		"cmdline": p.title + "\x00",
 	}

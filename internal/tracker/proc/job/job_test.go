@@ -53,3 +53,17 @@ func TestFromEnv(t *testing.T) {
 		t.Errorf("%d nodes, want 2", got)
 	}
 }
+
+func TestWhichJobsMayHaveOtherLogs(t *testing.T) {
+	for job, want := range map[Job]bool{
+		{}:                              false,
+		{Nodes: 1, Tasks: 1, Rank: "0"}: false,
+		{Nodes: 2}:                      true,
+		{Tasks: 2}:                      true,
+		{Rank: "0"}:                     true,
+	} {
+		if job.Parallel() != want {
+			t.Errorf("%+v is parallel: %v", job, !want)
+		}
+	}
+}
