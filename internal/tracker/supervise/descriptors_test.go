@@ -1,6 +1,6 @@
 package supervise
 
-// Signals and the recorder need whole processes, and are tested in cmd/tracker.
+// What needs whole processes, such as the passing on of signals, is tested in cmd/tracker.
 
 import (
 	"io"
