@@ -272,3 +272,34 @@ func TestOnlyACallThatHasNeverWorkedIsGivenUp(t *testing.T) {
 		}
 	}
 }
+
+func TestProfileMetricsThatFailOrCannotBeAreUnknown(t *testing.T) {
+	g := &gpmReader{d: new(device), query: new(query)}
+	results := []nvml.GpmMetric{
+		{Value: 55.5}, {Value: 0}, {Value: -1}, {Value: 1e6}, {Value: math.NaN()},
+		{Value: 5, NvmlReturn: uint32(nvml.ERROR_NOT_SUPPORTED)},
+	}
+	for i, result := range results {
+		g.metrics = append(g.metrics, gpmMetric{query: new(query), slot: i + 1, unit: "%"})
+		g.request.Metrics[i] = result
+	}
+	for ret, want := range map[nvml.Return]string{
+		nvml.SUCCESS:       "[NaN 55.5 0 NaN NaN NaN NaN]",
+		nvml.ERROR_TIMEOUT: "[NaN NaN NaN NaN NaN NaN NaN]",
+	} {
+		r := &gpu.Reading{Metrics: make([]float64, len(results)+1)}
+		r.Reset()
+		g.ret = ret
+		g.finish(r)
+		wantPrinted(t, describe(ret), r.Metrics, want)
+	}
+}
+
+func TestSamplesOfAnotherClockAreRefused(t *testing.T) {
+	for age, want := range map[time.Duration]nvml.Return{time.Hour: nvml.SUCCESS, 25 * time.Hour: foreignClock, -25 * time.Hour: foreignClock} {
+		board := &fakeBoard{ring: []nvml.Sample{{TimeStamp: uint64(time.Now().Add(-age).UnixMicro())}}}
+		if _, _, got := new(sampleBuffer).fetch(deviceOn(board)); got != want {
+			t.Errorf("a sample that is %v old gives %d, want %d", age, got, want)
+		}
+	}
+}

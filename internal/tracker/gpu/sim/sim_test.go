@@ -1,11 +1,13 @@
 package sim
 
 import (
+	"maps"
 	"math"
 	"strings"
 	"testing"
 	"time"
 
+	"gputrack/internal/metric"
 	"gputrack/internal/tracker/gpu"
 )
 
@@ -47,5 +49,35 @@ func TestTheHostReadsDuringTheSetupAndWritesCheckpointsLater(t *testing.T) {
 	}
 	if rest.WrittenBytes <= 10*rest.ReadBytes {
 		t.Errorf("the rest reads %g bytes and writes %g", rest.ReadBytes, rest.WrittenBytes)
+	}
+}
+
+func TestBuffersHaveEachSampleOnce(t *testing.T) {
+	start := time.Unix(1e9, 0)
+	device := New(Config{Start: start, Length: time.Hour, Buffers: true}).Node().Devices[0]
+	for second := range time.Duration(2) {
+		var r gpu.Reading
+		at := start.Add((second + 1) * time.Second)
+		device.Read(gpu.Request{At: at}, &r)
+		counts := map[string]int{}
+		last := map[string]float64{}
+		for _, sample := range r.Samples {
+			counts[sample.Metric]++
+			last[sample.Metric] = sample.Value
+		}
+		if want := map[string]int{metric.SamplePower: 50, gpu.SampleUtil: 5, gpu.SampleClockSM: 5}; !maps.Equal(counts, want) {
+			t.Errorf("a second has the samples %v, want %v", counts, want)
+		}
+		if last[metric.SamplePower] != r.PowerW || last[gpu.SampleUtil] != r.UtilPercent {
+			t.Errorf("the last samples are %v, but the poll has %v W and %v%%", last, r.PowerW, r.UtilPercent)
+		}
+	}
+}
+
+func TestJobRunsAgainAfterItsLength(t *testing.T) {
+	s := newScript(time.Hour)
+	first, again := s.at(0, 1000), s.at(0, 3600+1000)
+	if !first.running || first != again {
+		t.Errorf("the first run has %+v, and the second %+v", first, again)
 	}
 }
