@@ -94,3 +94,10 @@ func TestRanksOfOneLaunchBelongTogether(t *testing.T) {
 		})
 	}
 }
+
+func TestMarksThatComeTogetherAreOneThatCountsTheRest(t *testing.T) {
+	mark := markFor([]string{"load", "check", "solve"})
+	if mark.Phase != "solve" || mark.Note != "phase solve begins, after 2 phases too short to record" {
+		t.Errorf("the mark is %+v", mark)
+	}
+}
