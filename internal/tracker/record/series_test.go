@@ -2,6 +2,7 @@ package record
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -255,5 +256,42 @@ func TestRowRepeatsTheHostsCellsOnlyWhileTheyAreFresh(t *testing.T) {
 	}
 	if got := h.take(epoch.Add(4 * time.Second)); got != nil {
 		t.Errorf("after 4 s the row has %v", got)
+	}
+}
+
+func TestGPUsThatTurnUpAreRecordedOrWatched(t *testing.T) {
+	usedFrom := func(uuid string, first int) gpu.Device {
+		return scriptedGPU{gpu.Info{UUID: uuid}, func(second int, _ gpu.Request, r *gpu.Reading) {
+			if second >= first {
+				r.Processes = append(r.Processes, gpu.Process{PID: 7})
+			}
+		}}
+	}
+	g := newRig(time.Minute, 4*time.Second)
+	g.Devices = nil
+	g.Arrivals = func() (devices, standby []gpu.Device) {
+		if g.clock.elapsed != time.Second {
+			return nil, nil
+		}
+		return []gpu.Device{usedFrom("recorded", 99)}, []gpu.Device{usedFrom("watched", 3)}
+	}
+	rows, _ := g.run(t)
+	wantOutline(t, rows, "1-0/1 start", "3-0/1 start", "4-3/3 stop", "4-1/1 stop")
+	wantColumn(t, rows, "gpu_uuid", "recorded", "watched", "recorded", "watched")
+}
+
+func TestModulesCounterIsInTheRowsOfOneGPUAndOnlyOfWholeModules(t *testing.T) {
+	for serials, want := range map[string][]string{
+		"a a b b": {"5000", "", "5000", ""},
+		"a a b":   {"", "", ""},
+	} {
+		g := newRig(time.Minute, time.Second)
+		g.Devices = nil
+		for i, serial := range strings.Fields(serials) {
+			info := gpu.Info{Index: i, UUID: fmt.Sprint("GPU-", i), Name: "NVIDIA GB300", Serial: serial}
+			g.Devices = append(g.Devices, scriptedGPU{info, func(_ int, _ gpu.Request, r *gpu.Reading) { r.ModuleEnergyJ = 5000 }})
+		}
+		rows, _ := g.run(t)
+		wantColumn(t, rows[:len(want)], "module_energy_counter_J", want...)
 	}
 }
