@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 
 	"gputrack/internal/metric"
 	"gputrack/internal/tracker/gpu"
+	"gputrack/internal/tracker/host"
 )
 
 func named(name string) metric.Metric {
@@ -182,5 +184,35 @@ func TestCountersLeaveScorePEnoughMemory(t *testing.T) {
 		if unwanted || !strings.Contains(said, c.advice) {
 			t.Errorf("%q gives the warning %q, want %q", c.environment, said, c.advice)
 		}
+	}
+}
+
+func TestLateReadingOfTheHostOnlyBeginsTheNextRate(t *testing.T) {
+	var warnings []string
+	m := newTestMeter(polled, &warnings, metric.Read)
+	call := hostCall{meter: m, counters: m.addCounters(m.hostMetrics, "", ""), told: map[string]bool{}}
+	call.reading = host.Reading{ReadBytes: 12 * mebibyte, Unavailable: "memory"}
+	call.previousAt = time.Second
+	call.readAt = 2 * time.Second
+	call.Collect(true)
+	call.readAt = 6 * time.Second
+	call.Collect(false)
+	if got, want := valuesIn(m.records), fmt.Sprint("0=", math.Float64bits(3)); got != want {
+		t.Errorf("the records are %s, want %s", got, want)
+	}
+	if !slices.Equal(warnings, []string{"nvml_plugin: unavailable: memory"}) {
+		t.Errorf("the warnings are %q", warnings)
+	}
+}
+
+func TestDescriptionEndsItsTextsEvenIfTheyAreTooLong(t *testing.T) {
+	c := counter{Metric: metric.Power, id: 3, place: "CUDA: 1", hardware: strings.Repeat("x", 200)}
+	d := c.describe()
+	text := func(field []byte) string { return strings.TrimRight(string(field), "\x00") }
+	if d.ID != 3 || text(d.Name[:]) != "power_usage on CUDA: 1" || text(d.Unit[:]) != "mW" {
+		t.Errorf("counter %d is %q in %q", d.ID, text(d.Name[:]), text(d.Unit[:]))
+	}
+	if got := text(d.Text[:]); len(got) != len(d.Text)-1 || !strings.HasPrefix(got, "Power, x") {
+		t.Errorf("its text is %q", got)
 	}
 }

@@ -303,3 +303,41 @@ func TestSamplesOfAnotherClockAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestFailedListMattersOnlyIfItHadProcesses(t *testing.T) {
+	d := deviceOn(nil)
+	d.part = handleOnly{}
+	for _, had := range []bool{false, true} {
+		failing := processList{query: &query{off: true}}
+		lists := processLists{mps: failing, graphics: graphicsList{processList: failing}, sawClients: had}
+		if had {
+			lists.graphics.processes = []gpu.Process{{PID: 7}}
+		}
+		if lists.addClients(d, emptyReading()) == had {
+			t.Errorf("with earlier clients: %v; the reading is complete: %[1]v", had)
+		}
+		if lists.addGraphics(d, gpu.Request{}, emptyReading()) == had {
+			t.Errorf("with earlier graphics processes: %v; the reading is complete: %[1]v", had)
+		}
+	}
+}
+
+// handleOnly has a handle for its first field, as go-nvml's devices have.
+type handleOnly struct {
+	Handle *int
+	nvml.Device
+}
+
+func TestEmptyListIsDoubtedOnlyOnAGPUThatWorksAndHasMemoryInUse(t *testing.T) {
+	for _, c := range []struct {
+		util, usedMiB float64
+		believed      bool
+	}{{0, 5000, true}, {90, 64, true}, {1, 65, false}} {
+		lists := processLists{compute: processList{query: new(query)}}
+		r := gpu.Reading{ProcessesKnown: true, UtilPercent: c.util, MemoryMiB: c.usedMiB}
+		lists.doubtEmptyList(&device{lib: new(library)}, &r)
+		if r.ProcessesKnown != c.believed {
+			t.Errorf("at %v%% and %v MiB the list is believed: %v", c.util, c.usedMiB, r.ProcessesKnown)
+		}
+	}
+}

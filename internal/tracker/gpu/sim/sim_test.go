@@ -81,3 +81,26 @@ func TestJobRunsAgainAfterItsLength(t *testing.T) {
 		t.Errorf("the first run has %+v, and the second %+v", first, again)
 	}
 }
+
+func TestMadeUpFiguresFitTogether(t *testing.T) {
+	start := time.Unix(1e9, 0)
+	s := New(Config{Start: start, Length: time.Hour, Metrics: metric.All})
+	r := gpu.Reading{Metrics: make([]float64, len(metric.All))}
+	s.Node().Devices[3].Read(gpu.Request{At: start.Add(20 * time.Minute), Energy: true}, &r)
+	values := metric.Values{}
+	for i, m := range metric.All {
+		values[m.Name] = r.Metrics[i]
+		if r.Metrics[i] <= 0 || m.Unit == "%" && r.Metrics[i] > 100 {
+			t.Errorf("a busy GPU has %v %s of %s", r.Metrics[i], m.Unit, m)
+		}
+	}
+	if r.MemoryMiB+values["mem_free"] != r.CapacityMiB || r.Processes[0].MemoryMiB >= r.MemoryMiB {
+		t.Errorf("%v MiB are free in %+v", values["mem_free"], r)
+	}
+	if values["gpu_power_instant"] != r.PowerW || values["module_power_instant"] <= r.PowerW || r.PowerW > r.PowerLimitW {
+		t.Errorf("at %v of %v W the values are %v", r.PowerW, r.PowerLimitW, values)
+	}
+	if rank := s.Identify(r.Processes[0].PID).Rank; rank != "3" {
+		t.Errorf("GPU 3 has rank %s", rank)
+	}
+}
