@@ -247,3 +247,25 @@ func TestCommandsFatalSignalIsToldAsAShellWould(t *testing.T) {
 		})
 	}
 }
+
+func TestCommandStartsAheadOfADriverThatHangs(t *testing.T) {
+	n := newNode(t)
+	n.play("node init=HANG")
+	tracker, _ := n.wrap("exit 7")
+	tracker.wantExit(7)
+	tracker.wantSaid(1, "the command starts ahead of the recording")
+}
+
+func TestCommandThatIsCancelledWhileItWaitsNeverStarts(t *testing.T) {
+	n := newNode(t)
+	n.play("node init=HANG")
+	tracker, _ := n.wrap("echo started >&2", "--strict")
+	// The command's own two files come first. The recorder makes the others, after the signal handlers are set.
+	n.await("the recorder", func() bool {
+		files, _ := os.ReadDir(n.path("marks"))
+		return len(files) > 2
+	})
+	tracker.signal(syscall.SIGTERM)
+	tracker.wantExit(128 + int(syscall.SIGTERM))
+	tracker.wantSaid(0, "started")
+}
