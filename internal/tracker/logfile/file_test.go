@@ -176,3 +176,34 @@ func TestDirectoryWithTheLogsNameStays(t *testing.T) {
 	f.wantFiles(map[string]string{"run.csv": "", "run_20260102-030405.csv": "main\n"})
 	f.wantWarning("it is no log")
 }
+
+// stalledFile writes nothing until its gate is closed.
+type stalledFile struct {
+	handle
+	gate chan struct{}
+}
+
+func (f stalledFile) WriteAt(rows []byte, at int64) (int, error) {
+	<-f.gate
+	return f.handle.WriteAt(rows, at)
+}
+
+func TestThrottleHoldsUpACallerThatIsFarAheadOfTheDisk(t *testing.T) {
+	const stall = time.Minute
+	for size, want := range map[int]time.Duration{syncBytes: 0, syncBytes + 4: stall} {
+		synctest.Test(t, func(t *testing.T) {
+			log := newFolder(t, nil).create()
+			defer log.Close(context.Background())
+			file := log.parts[0].files[0]
+			stalled := stalledFile{file.handle, make(chan struct{})}
+			file.handle = stalled
+			time.AfterFunc(stall, func() { close(stalled.gate) })
+			log.Append(0, []byte(strings.Repeat("row\n", size/4)))
+			start := time.Now()
+			err := log.Throttle()
+			if took := time.Since(start); err != nil || took != want {
+				t.Errorf("%d bytes hold it up for %v with the error %v, want %v", size, took, err, want)
+			}
+		})
+	}
+}
