@@ -1,14 +1,18 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"gputrack/internal/csvlog"
+	"gputrack/internal/tracker/work"
 )
 
 // reports returns the total and unit of each row that has them.
@@ -143,4 +147,25 @@ func TestManualsWorkSnippet(t *testing.T) {
 	tracker, _ := n.wrap("python3 train.py", rareRows...)
 	tracker.wantExit(0)
 	n.wantReports(n.log(), "0 steps", "999 steps")
+}
+
+func TestRecordingEndsOnlyAfterTheLastLookAtTheProgramsFiles(t *testing.T) {
+	r := &recording{stopper: new(stopper), workFeed: work.NewFeed(nil, nil)}
+	r.stopper.Context, r.stopper.stop = context.WithCancelCause(context.Background())
+	finishLook := make(chan struct{})
+	r.lastLooks = []func(){func() { <-finishLook }}
+	ctx := r.afterLastLooks()
+
+	cause := errors.New("the command has ended")
+	start := time.Now()
+	r.stopper.stop(cause)
+	// On a busy machine the look may rightly have been given up by now.
+	if ctx.Err() != nil && time.Since(start) < lookTimeout {
+		t.Error("it ends during the look")
+	}
+	close(finishLook)
+	<-ctx.Done()
+	if got := context.Cause(ctx); !errors.Is(got, cause) {
+		t.Errorf("the cause is %v", got)
+	}
 }
