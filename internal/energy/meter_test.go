@@ -118,3 +118,52 @@ func TestACounterOwesNothingAfterABreak(t *testing.T) {
 		t.Errorf("%v J, with the counter refused for %v s", u.Joules(), u.Refused()/stats.Second)
 	}
 }
+
+func TestWithoutPowerARiseIsSharedByTime(t *testing.T) {
+	u := measure([]Span{span(0, nan, 0, 0), span(10, nan, nan, 1), span(20, nan, nan, 0.5), span(10, nan, 4000, 0)})
+	expect(t, "the energy", u.Joules(), 4000)
+	expect(t, "the energy in use", 3600*u.WattHoursInUse(), 2000)
+}
+
+// Five times the polls' power is too far from twelve polls, though not from six.
+func TestThePollsOfAllPendingSpansJudgeARise(t *testing.T) {
+	u := measure([]Span{span(0, 100, 0, 1), span(6, 100, nan, 1), span(6, 100, 6000, 1)})
+	expect(t, "the energy", u.Joules(), 1200)
+}
+
+func TestACounterThatIsNoLongerReadHoldsNothingBackForGood(t *testing.T) {
+	var m Meter
+	var u Usage
+	m.Resume(0, false)
+	for range maxPending + 1 {
+		m.Add(&u, new(span(1, 100, nan, 1)))
+	}
+	expect(t, "the energy", u.Joules(), 100*(maxPending+1))
+}
+
+func TestMetersAgreeOnlyInOneState(t *testing.T) {
+	after := func(counters ...float64) *Meter {
+		m := new(Meter)
+		for _, s := range minutes(counters...) {
+			m.Add(new(Usage), &s)
+		}
+		return m
+	}
+	for name, c := range map[string]struct {
+		one, other *Meter
+		next       float64
+		want       bool
+	}{
+		"neither counts":        {after(), after(), nan, true},
+		"the same reading":      {after(0, 6000), after(6000), 12000, true},
+		"no reading to come":    {after(6000), after(6000), nan, false},
+		"another reading":       {after(6000), after(7000), 12000, false},
+		"only one counts":       {after(), after(0), 6000, false},
+		"one waits":             {after(6000, nan), after(6000), 18000, false},
+		"one has fallen behind": {after(6000, 6000), after(6000), 18000, false},
+	} {
+		if c.one.Agrees(c.other, c.next) != c.want || c.other.Agrees(c.one, c.next) != c.want {
+			t.Errorf("%s: want %t", name, c.want)
+		}
+	}
+}

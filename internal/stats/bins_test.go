@@ -113,3 +113,59 @@ func TestPackedBinsKeepSevenDigitsAndCanGrow(t *testing.T) {
 		t.Error("what was unknown has a value")
 	}
 }
+
+func TestTheLengthOfASetLeavesOutItsHoles(t *testing.T) {
+	if got := (Intervals{{0, 3}, {10, 14}}).Length(); got != 7 {
+		t.Errorf("the length is %d, want 7", got)
+	}
+}
+
+func TestASpanThatEndsOnAnEdgeBelongsToTheBinBeforeIt(t *testing.T) {
+	for end, want := range map[int64]int64{1: 16, 15: 16, 16: 16, 17: 32} {
+		if got := EndOfBin(end, 4); got != want {
+			t.Errorf("%d is in the bin up to %d, want %d", end, got, want)
+		}
+	}
+}
+
+// threeMinutes has a bin for each minute, with the means 15, 25 and 35.
+func threeMinutes() *Bins {
+	b := NewBins(1, 8, 0)
+	for i := range int64(3) {
+		minute := Interval{i * Minute, (i + 1) * Minute}
+		b.Add(minute, Constant(1, float64(10+10*i)))
+		b.Add(minute, Constant(1, float64(20+10*i)))
+	}
+	return b
+}
+
+func TestABinHasTheSameMeanPackedOrNot(t *testing.T) {
+	b := threeMinutes()
+	for packed := range 3 {
+		mean, count := b.Mean(1, 0)
+		if mean != 25 || count != 2 {
+			t.Errorf("packed %d times, %v polls have the mean %v", packed, count, mean)
+		}
+		if std := b.Cell(1, 0).Std(); std != math.Sqrt(50) {
+			t.Errorf("packed %d times, the deviation is %v", packed, std)
+		}
+		b.Pack()
+	}
+}
+
+func TestABinCountsWhereItsMiddleLies(t *testing.T) {
+	over := threeMinutes().Over(Interval{40 * Second, 140 * Second}, 0)
+	if over.Count() != 2 || over.Mean() != 25 {
+		t.Errorf("%v polls with the mean %v, want those of the second minute", over.Count(), over.Mean())
+	}
+}
+
+func TestAPeakIsRaisedInItsOwnBin(t *testing.T) {
+	b := threeMinutes()
+	b.RaiseMax(Interval{Minute, 2 * Minute}, 0, 99)
+	for bin, want := range []float64{20, 99, 40} {
+		if got := b.Cell(bin, 0).Max(); got != want {
+			t.Errorf("bin %d peaks at %v, want %v", bin, got, want)
+		}
+	}
+}

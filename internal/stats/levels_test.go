@@ -75,3 +75,38 @@ func TestPlusClaimsOnlyWhatIsCertain(t *testing.T) {
 		t.Errorf("with another that varies: max %v, mean %v, std %v", s.Max(), s.Mean(), s.Std())
 	}
 }
+
+func peakOf(levels ...*Level) float64 {
+	var sum LevelSum
+	for _, level := range levels {
+		level.End()
+		sum.Take(level)
+	}
+	return sum.Finish()
+}
+
+// The clock goes back by an hour. One level is high in the minute after that, and the other in the next.
+func TestLevelsKeepTheirOrderAfterTheClockWentBack(t *testing.T) {
+	var early, late, steady Level
+	for level, values := range map[*Level][2]float64{&early: {100, 1}, &late: {1, 100}} {
+		level.Hold(Interval{Hour, 2 * Hour}, 1, Second)
+		level.Hold(Interval{Hour, Hour + Minute}, values[0], Second)
+		level.Hold(Interval{Hour + Minute, Hour + 2*Minute}, values[1], Second)
+	}
+	steady.Hold(Interval{2 * Hour, 2*Hour + Minute}, 7, Second)
+	if got := peakOf(&early, &late, &steady); got != 108 {
+		t.Errorf("the peak is %v, want 108", got)
+	}
+}
+
+func TestLevelsThatOverlapByTwiceTheToleranceAreSummed(t *testing.T) {
+	for shift := range int64(20) {
+		var first, second Level
+		at := Minute + shift*Second/3
+		first.Hold(Interval{0, at + 2*Second}, 3, Second)
+		second.Hold(Interval{at, Hour}, 4, Second)
+		if got := peakOf(&first, &second); got != 7 {
+			t.Errorf("at %d, the peak is %v, want 7", at, got)
+		}
+	}
+}

@@ -114,3 +114,20 @@ func TestAddToEachEqualsAddTimes(t *testing.T) {
 		}
 	}
 }
+
+func TestASpanWithoutAMeanAddsNothing(t *testing.T) {
+	s := Constant(2, 5)
+	s.AddPolls(10, 1, math.NaN(), 1, 9)
+	s.AddPolls(0, 1, 3, 1, 9)
+	if s != Constant(2, 5) {
+		t.Errorf("the summary became %+v", s)
+	}
+}
+
+func TestTheMeanStandsInForAnUnknownLow(t *testing.T) {
+	s := Constant(2, 5)
+	s.AddPolls(10, math.NaN(), 3, 1, 9)
+	if s.Min() != 3 {
+		t.Errorf("the lowest is %v, want 3", s.Min())
+	}
+}
