@@ -76,6 +76,9 @@ func TestTimesOfDay(t *testing.T) {
 		{"14T08 16T08", "09:00", "09:38", `fits 2 days: 2026-04-14, 2026-04-15; name one, as in -s "2026-04-14 09:00"`},
 		{"14T09:00:05 15T10", "09:00", "", "fits 2 days"},
 		{"14T08 14T12", "10:00", "09:00", "ends before it starts"},
+		{"14T08 14T23:30 15T00 15T06", "07:00", "", "14 07:00 to"},
+		{"14T08 14T12", "13:00", "14:00", "14 13:00 to 14 14:00"},
+		{"10T00 10T12 14T22 15T10", "23:00", "01:00", "fits 2 days: 2026-04-09, 2026-04-14"},
 	} {
 		var logs []stats.Interval
 		for ends := strings.Fields(c.logs); len(ends) > 0; ends = ends[2:] {

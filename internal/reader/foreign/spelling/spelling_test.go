@@ -149,3 +149,13 @@ func TestNamedGPU(t *testing.T) {
 		expect(t, message, index+"/"+busID, nil, want)
 	}
 }
+
+func TestMarksThatRepeatGroupThousands(t *testing.T) {
+	for cell, want := range map[string]string{
+		"1,234,567": "1.234567e+06", "1.234.567": "1.234567e+06", "1.234,5": "1234.5",
+		"1,23,456": "not a number", "1234,567,890": "not a number", "1,234,56": "not a number", ",234,567": "not a number",
+	} {
+		value, err := new(Dialect).Number([]byte(cell), "MiB")
+		expect(t, cell, value, err, want)
+	}
+}

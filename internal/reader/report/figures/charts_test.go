@@ -111,3 +111,18 @@ func TestRunsOfEqualSizeGetBarsAndTheEarliestALineEach(t *testing.T) {
 		}
 	}
 }
+
+func TestBarsHaveNoPartsIfOneIsUnknown(t *testing.T) {
+	// The GPU is in use for half of the first day's polls. On the second day its utilisation is missing.
+	log := "timestamp, index, power.draw [W], utilization.gpu [%]\n"
+	for day, utilisations := range [][]string{{"0", "0", "90", "90"}, {"[N/A]", "[N/A]", "[N/A]", "[N/A]"}} {
+		for hour, utilisation := range utilisations {
+			log += fmt.Sprintf("2026/04/%d 1%d:00:00.000, 0, 100 W, %s\n", 14+day, hour, utilisation)
+		}
+	}
+	hours := builderOn(t, log, analyze.ByDay).Charts()[0].Drawing.(*plot.Bars).Panels[0]
+	expectValues(t, "hours", hours.Values, 3, 3)
+	if hours.Parts != nil {
+		t.Errorf("the hours in use are drawn as %v", hours.Parts)
+	}
+}

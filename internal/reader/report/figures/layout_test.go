@@ -1,11 +1,16 @@
 package figures
 
 import (
+	"fmt"
 	"math"
+	"strings"
 	"testing"
+	"time"
 
 	"gputrack/internal/plot"
+	"gputrack/internal/reader/analyze"
 	"gputrack/internal/reader/report"
+	"gputrack/internal/testlog"
 )
 
 func drawingOf[D plot.Drawing](t *testing.T, b *Builder, layout Layout, q report.Quantity) D {
@@ -48,5 +53,27 @@ func TestEveryQuantityCanBeDrawn(t *testing.T) {
 		if !q.Is(report.Overview) && b.subjectOf(q).noun == "" {
 			t.Errorf("subjects lacks %s", q.Name)
 		}
+	}
+}
+
+func TestASumSaysHowManyGPUsHadData(t *testing.T) {
+	jobOn := func(node, hour int) string {
+		log := testlog.Log{
+			Node: node, GPUs: 1, Job: fmt.Sprint(1 + node), Ending: "exit:0",
+			Start: time.Date(2026, 3, 2, hour, 0, 0, 0, time.UTC), Step: time.Minute, Steps: 121,
+			State: func(int, int) testlog.State { return testlog.State{Memory: 1000, Power: 400, Util: 90} },
+		}
+		var text strings.Builder
+		log.WriteFormat1(&text)
+		return text.String()
+	}
+	// The first two jobs overlap by an hour, and the third runs alone.
+	b := builderOn(t, jobOn(0, 0)+jobOn(1, 1)+jobOn(2, 6), analyze.ByGPU)
+	sum := drawingOf[*plot.Figure](t, b, Sum, report.Power).Series[0]
+	if want := "Sum of the 1 to 2 GPUs with data"; sum.Label != want {
+		t.Errorf("the label is %q, want %q", sum.Label, want)
+	}
+	if !math.IsNaN(sum.Limit) {
+		t.Errorf("GPUs that were never there together have the limit %v", sum.Limit)
 	}
 }
