@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"gputrack/internal/testlog"
 )
 
 // A try is one execution of a study.
@@ -134,4 +136,77 @@ func TestHoursOfFailedRuns(t *testing.T) {
 	saveTries(t, "logs", try{"1", "a", 2, 30, "exit:1"}, try{"2", "a", 1, 60, ""}, try{"3", "b", 1, 120, ""})
 	inJSON(t, "logs --by label").has("groups.0.failed_gpu_hours", 1, "groups.1.failed_gpu_hours", 0, "totals.failed_gpu_hours", 1)
 	text(t, "logs").says("1 GPU-hours in 1 of 3 runs, 25% of all hours")
+}
+
+func TestAVerdictOnSingleSamples(t *testing.T) {
+	t.Chdir(t.TempDir())
+	saveTries(t, "study", try{"1", "a", 1, 50, ""}, try{"2", "b", 1, 40, ""}, try{"3", "c", 1, 50, ""})
+	summary := text(t, "--repeats study")
+	summary.says("b on 1 GPU takes 20% less time and 20% less energy. To tell that from noise")
+	summary.says("c on 1 GPU takes the same time and the same energy.")
+}
+
+func TestATinyPValueIsGivenAsABound(t *testing.T) {
+	t.Chdir(t.TempDir())
+	// Welch's t is 61 with four degrees of freedom, far above the 8.6 that gives 0.001.
+	for i, minutes := range []int{49, 50, 51} {
+		saveTries(t, "study", try{fmt.Sprint(i + 1), "a", 1, minutes, ""}, try{fmt.Sprint(i + 4), "b", 1, minutes + 50, ""})
+	}
+	text(t, "--repeats study").says("takes 100% more time (p < 0.001)", "<0.001").neverSays("To tell that from noise")
+}
+
+func TestEachExecutionOfSeveralNodesHasOneWindow(t *testing.T) {
+	t.Chdir(t.TempDir())
+	// The second node starts four minutes after the first, and both end after 30.
+	for day := range 2 {
+		for node := range 2 {
+			l := commandLog(1, 30-4*node, always(working))
+			l.Job, l.Node = "1", node
+			l.Start = midnight.AddDate(0, 0, day).Add(time.Duration(4*node) * time.Minute)
+			save(t, fmt.Sprintf("study/%d-%d.csv", day, node), l)
+		}
+	}
+	inJSON(t, "--repeats study -s +10m").has("configurations.0.n", 2, "configurations.0.gpu_hours.mean", 2*20/60.0)
+	text(t, "study").says("2, taken together: 30 min on 2 GPUs (exit 0), 30 min on 2 GPUs (exit 0)")
+}
+
+func TestNodesOfAnotherExecutionDoNotMakeUpForAMissingOne(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for day := range 2 {
+		l := commandLog(1, 10, always(working))
+		l.Job, l.JobNodes = "1", 2
+		l.Node, l.Start = day, midnight.AddDate(0, 0, day)
+		save(t, fmt.Sprintf("logs/%d.csv", day), l)
+	}
+	inJSON(t, "logs").has("runs.0.incomplete.0", "the logs are of 1 of the job's 2 nodes")
+}
+
+func TestManyEndingsAndLabelsAreCounted(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for job := 1; job <= 23; job++ {
+		saveTries(t, "logs", try{fmt.Sprint(job), fmt.Sprintf("l%02d", job), 1, 1, fmt.Sprint("exit:", job%8)})
+	}
+	text(t, "logs").says("exit status 6: 3 runs (l06, l14, l22); 2 other ways")
+	text(t, "logs --baseline none").exits(2).says(`"l20", and 3 more`)
+	inJSON(t, "logs --by job").has("groups.0.job", "1", "groups.22.job", "23")
+}
+
+func TestTheRecordedTimeOfManyLogsIsFromTheEarliestRow(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for i, day := range []int{2, 0, 4, 1, 3} {
+		l := commandLog(1, 10, always(working))
+		l.Start = midnight.AddDate(0, 0, day)
+		save(t, fmt.Sprintf("logs/%d.csv", i), l)
+	}
+	text(t, "logs").says("5 logs were recorded over the time interval from 2026-04-14 00:00:00", "to 2026-04-18 00:10:00")
+}
+
+func TestABudgetIsNotJudgedWithoutFigures(t *testing.T) {
+	t.Chdir(t.TempDir())
+	saveTries(t, "logs", try{"1", "a", 1, 10, ""}, try{"2", "b", 1, 10, "exit:1"})
+	text(t, "--repeats logs --fail-if wall>1h").exits(3).says("all of its samples are left out")
+
+	save(t, "with-host.csv", nodeLog(5, 1, testlog.Host{Memory: 1000}))
+	saveTries(t, "known", try{"3", "", 1, 60, ""})
+	text(t, "with-host.csv --baseline known --fail-if peak_host_memory>+5%").exits(3).says("unknown for the baseline")
 }

@@ -227,3 +227,55 @@ func TestAGPUThatOnlyEncodesIsNotUnused(t *testing.T) {
 	saveText(t, "smi.csv", log)
 	text(t, "smi.csv").says(" video ").neverSays("unused")
 }
+
+func TestTrackersThatCountDifferentUnitsHaveNoWork(t *testing.T) {
+	t.Chdir(t.TempDir())
+	second := changed(solver(1, 1, 10), func(_ int, s *testlog.State) { s.Unit = strings.Replace(s.Unit, "steps", "tokens", 1) })
+	second.Node = 1
+	save(t, "a.csv", solver(1, 1, 10))
+	save(t, "b.csv", second)
+	inJSON(t, "a.csv b.csv").has("runs.0.work", nil)
+	text(t, "a.csv b.csv").says("its trackers report different totals")
+}
+
+func TestWorkOfTwoReportsAtOneTimeCounts(t *testing.T) {
+	t.Chdir(t.TempDir())
+	save(t, "run.csv", changed(solver(0, 1, 10), func(minute int, s *testlog.State) {
+		if minute == 30 {
+			s.Age = time.Minute
+		}
+	}))
+	inJSON(t, "run.csv").hasWork("runs.0", 33000, 10, 30)
+	inJSON(t, "run.csv --by phase").hasWork("groups.0", 33000, 10, 30)
+}
+
+func TestAGPUThatIsIdleBetweenTheReportsAddsNoEnergy(t *testing.T) {
+	t.Chdir(t.TempDir())
+	// Outside a job and a command, a GPU is charged only while it has a process.
+	l := solver(0, 1, 10)
+	l.Job, l.Ending = testlog.NoJob, "stop"
+	reports := l.State
+	l.GPUs = 2
+	l.State = func(gpu, minute int) testlog.State {
+		if gpu == 0 {
+			return reports(gpu, minute)
+		}
+		if minute <= 3 || minute > 50 {
+			return working
+		}
+		return free
+	}
+	save(t, "run.csv", l)
+	inJSON(t, "run.csv").hasWork("runs.0", 33000, 10, (55+10)*60*300/33000.0)
+}
+
+func TestTheWorkOfSeveralRunsHasNoSum(t *testing.T) {
+	t.Chdir(t.TempDir())
+	save(t, "study/1.csv", solver(1, 1, 10))
+	save(t, "study/2.csv", solver(2, 1, 20))
+	save(t, "silent.csv", changed(solver(3, 2, 10), silent))
+	text(t, "study silent.csv").says("Work: reported by 2 runs", "--by run gives the throughput of each")
+	text(t, "study silent.csv --by run").says("33000 steps 10 steps/s 30 J", "66000 steps 20 steps/s 15 J")
+	// The two samples of one GPU have their means.
+	text(t, "study silent.csv --repeats").says("49500 steps 15 steps/s 22.5 J")
+}
