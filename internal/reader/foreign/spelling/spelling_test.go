@@ -159,3 +159,11 @@ func TestMarksThatRepeatGroupThousands(t *testing.T) {
 		expect(t, cell, value, err, want)
 	}
 }
+
+func TestAUnixTimeThatIsNoNumberIsNotCalledOne(t *testing.T) {
+	for _, cell := range []string{"17744x2800", "N/A"} {
+		if _, err := new(Dialect).UnixTime([]byte(cell)); err != errNotTime {
+			t.Errorf("%q gives %v, want %v", cell, err, errNotTime)
+		}
+	}
+}
