@@ -197,3 +197,20 @@ func TestPortsAreSelectedByHostAndJob(t *testing.T) {
 		}
 	}
 }
+
+// Just over half of the limit would pass it if the first job's processes counted again at its end.
+func TestAProcessCountsOnceAgainstTheLimitOfGroups(t *testing.T) {
+	const processes, laterJobs = MaxGroups/2 + 1, 5
+	text := bareLog(processes, func(i int) (int, int, string) { return i + 1, 1, fmt.Sprintf("%d,10,10,1,,", i+1) })
+	text += fmt.Sprintf("%d,1,1,B,100,7,10,10,1,,\n", march.Unix()+processes)
+	for i := range laterJobs {
+		for _, gpu := range []string{"A", "B"} {
+			text += fmt.Sprintf("%d,1,1,%s,100,7,10,10,%d,,\n", march.AddDate(0, 0, 4+2*i).Unix(), gpu, 2+i)
+		}
+	}
+	request := requestFor(t, text)
+	request.By = ByProcess
+	if got, want := len(mustRun(t, request).Groups), processes+1+2*laterJobs; got != want {
+		t.Errorf("%d rows, want %d", got, want)
+	}
+}
