@@ -172,6 +172,7 @@ func TestALogWithoutTimesHasNoHours(t *testing.T) {
 	result := inJSON(t, "apps.csv").says("begins a new poll whenever a PID comes again")
 	result.has("gpus.0.polls", 2, "gpus.0.memory_MiB.max", 500, "gpus.0.memory_MiB.mean", 400)
 	result.has("totals.gpu_hours", nil, "runs.0.wall_s", nil, "start", nil)
+	inJSON(t, "apps.csv --by day").has("groups.len", 1, "groups.0.gpu_hours", nil, "groups.0.memory_MiB.max", 500)
 }
 
 func TestBadLinesPastTheFirstFewAreCounted(t *testing.T) {
@@ -192,4 +193,36 @@ func TestAGPUOfOtherPeopleHasNoPlot(t *testing.T) {
 
 	save(t, "beside.csv", commandLog(2, 10, always(working, testlog.State{Others: 1, Power: 600})))
 	text(t, "beside.csv --format markdown").says("only other people's processes is left out")
+}
+
+func TestProcessesInPollsThatShareATime(t *testing.T) {
+	t.Chdir(t.TempDir())
+	log := pythonHeader
+	for minute := range 11 {
+		log += pythonRow(60*minute, 7, 1000)
+		log += pythonRow(60*minute, 7, 3000)
+	}
+	saveText(t, "run.csv", log)
+	result := inJSON(t, "run.csv --by process")
+	result.has("gpus.0.memory_MiB.max", 3000, "gpus.0.memory_MiB.mean", 2000, "totals.energy_Wh", 50)
+	result.has("groups.0.polls", 22, "groups.0.memory_MiB.mean", 2000, "groups.0.energy_Wh", 50)
+}
+
+func TestAnIdlePollThatSharesItsTimeDoesNotLowerTheMemory(t *testing.T) {
+	t.Chdir(t.TempDir())
+	log := pythonHeader
+	for minute := range 11 {
+		log += strings.Replace(pythonRow(60*minute, 7, 1000), ",7,1000,300,90,", ",,,300,0,", 1)
+		log += pythonRow(60*minute, 7, 1000)
+	}
+	saveText(t, "run.csv", log)
+	inJSON(t, "run.csv").has("gpus.0.polls", 11, "gpus.0.memory_MiB.mean", 1000, "gpus.0.utilization_percent.mean", 90)
+}
+
+func TestCoverageIsNotRoundedUpToAll(t *testing.T) {
+	t.Chdir(t.TempDir())
+	save(t, "run.csv", changed(commandLog(1, 4000, always(working)), func(minute int, s *testlog.State) {
+		s.Unrecorded = minute == 2000
+	}))
+	text(t, "run.csv").says("covering over 99.9% of the time")
 }
