@@ -136,7 +136,7 @@ func (a *aggregator) deviceOf(seg *timeline.Segment) *device {
 func (a *aggregator) passOver(s *subtotal, seg *timeline.Segment) {
 	c := s.cursor
 	if c.latest.counted && c.latest.goesOn && len(a.request.Phases) == 0 {
-		c.leftAtOffset = seg.Offset
+		c.leftAtOffset = c.latest.offset // A change of the offset may be what ends the window.
 	}
 	s.follow(seg, seg.Interval, false)
 	c.phaseBegins = true

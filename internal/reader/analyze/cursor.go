@@ -24,6 +24,7 @@ func newCursor() cursor { return cursor{leftAtOffset: observe.NoZone} }
 type latestPrimary struct {
 	subtotal *subtotal
 	end      int64
+	offset   int32
 	counted  bool // It lies in the selection.
 	goesOn   bool // Its tracker did not stop, so time that is missing after it is a gap.
 }
@@ -48,6 +49,7 @@ func (s *subtotal) follow(seg *timeline.Segment, uncut stats.Interval, counts bo
 	*before = latestPrimary{
 		subtotal: s,
 		end:      uncut.To,
+		offset:   seg.Offset,
 		counted:  counts,
 		goesOn:   !seg.Stops() || uncut.To != seg.Whole.To,
 	}
