@@ -5,6 +5,7 @@ import (
 
 	"gputrack/internal/reader/observe"
 	"gputrack/internal/reader/timeline"
+	"gputrack/internal/reader/window"
 	"gputrack/internal/stats"
 )
 
@@ -135,7 +136,9 @@ func (a *aggregator) deviceOf(seg *timeline.Segment) *device {
 // passOver takes a primary segment that lies outside the window or the phases.
 func (a *aggregator) passOver(s *subtotal, seg *timeline.Segment) {
 	c := s.cursor
-	if c.latest.counted && c.latest.goesOn && len(a.request.Phases) == 0 {
+	leavesWindow := c.latest.counted && c.latest.goesOn && len(a.request.Phases) == 0
+	// Only a time on the wall clock can come twice.
+	if leavesWindow && a.runs.window.Uses(window.WallClock) {
 		c.leftAtOffset = c.latest.offset // A change of the offset may be what ends the window.
 	}
 	s.follow(seg, seg.Interval, false)
