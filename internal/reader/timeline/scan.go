@@ -99,7 +99,8 @@ func (s *Source) scan(r *observe.Reader, sharedSpool func() (*observe.Spool, err
 // So one finder assumes that they were and one that they were not, and the end decides between them.
 func (s *Source) copyToSpool(r *observe.Reader) error {
 	finders := []*partFinder{newPartFinder(s, true), newPartFinder(s, false)}
-	// Each stretch of the spool belongs to one part of each finder.
+	// Each stretch of the spool belongs to one part of each finder. The first
+	// cut has no owners, and so drops what an error in an earlier file has left.
 	var owners []*part
 	cut := func() {
 		stretch := s.spool.Cut()
@@ -112,7 +113,6 @@ func (s *Source) copyToSpool(r *observe.Reader) error {
 		}
 	}
 
-	defer s.spool.Cut() // After an error, the rest must not go to the next file.
 	var previous observe.Observation
 	var repeats repeatCheck
 	// A spool must keep every row apart, since the merge does not know yet which it may join.
