@@ -61,8 +61,11 @@ func (m *mixCheck) Take(records []csvlog.Record) error {
 			m.byProcess = l.Layout.Processes
 			m.turns++
 		}
-		mayBeMixed := !l.HasUUID && !m.byProcess && !isOurs(l.Layout)
-		if mayBeMixed && r.Time != csvlog.NoTime {
+		isExempt := m.byProcess || isOurs(l.Layout)
+		if isExempt && l.Layout == records[len(records)-1].Labels.Layout {
+			break // All further rows are of the same table.
+		}
+		if !isExempt && !l.HasUUID && r.Time != csvlog.NoTime {
 			m.add(r)
 		}
 	}
