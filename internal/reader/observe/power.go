@@ -1,9 +1,11 @@
 package observe
 
 import (
+	"errors"
 	"math"
 
 	"gputrack/internal/csvlog"
+	"gputrack/internal/stats"
 )
 
 // A driver can report several times the power limit as if it were a reading.
@@ -17,6 +19,22 @@ type ImpossiblePower struct {
 	Count int
 	Line  int     // The first is in this line,
 	Watts float64 // and has this value.
+}
+
+var errSeveralPowers = errors.New("begins a round of processes with different powers, and does not say which GPU each is on; " +
+	"add a column gpu_uuid or index, or remove the column of power")
+
+// mayBeSeveralGPUs reports whether the processes of one round have different powers and name no GPU.
+// To take the mean of several GPUs' powers would give a fraction of their energy.
+func mayBeSeveralGPUs(lines []csvlog.Record) bool {
+	if lines[0].Labels.Layout.NamesGPU {
+		return false
+	}
+	var powers stats.Summary
+	for i := range lines {
+		powers.Add(lines[i].Value(csvlog.Power))
+	}
+	return powers.Max() > powers.Min()
 }
 
 // mostWatts is the highest reading of power that a row can truly have.

@@ -168,6 +168,9 @@ func (r *Reader) addRow(lines []csvlog.Record) error {
 		if len(r.accumulators) > MaxDevices {
 			return &csvlog.Problem{Line: first.Line, Cause: errTooManyDevices}
 		}
+		if mayBeSeveralGPUs(lines) {
+			return &csvlog.Problem{Line: first.Line, Cause: errSeveralPowers}
+		}
 	}
 	if s == nil {
 		return nil

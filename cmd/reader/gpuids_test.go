@@ -25,3 +25,19 @@ func TestJoinedLoggersThatNameAGPUInDifferentWaysAreRefused(t *testing.T) {
 		inJSON(t, "apart.csv").has("totals.energy_Wh", 120)
 	}
 }
+
+func TestProcessesWithDifferentPowersNeedTheirGPUs(t *testing.T) {
+	t.Chdir(t.TempDir())
+	besideOneOf600W := func(watts int) string {
+		text := "timestamp,pid,used_gpu_memory,power.draw\n"
+		for minute := range 7 {
+			text += fmt.Sprintf("2026/03/02 08:%02d:00.000,7,100,600\n2026/03/02 08:%02[1]d:00.001,8,200,%d\n", minute, watts)
+		}
+		return text
+	}
+	saveText(t, "one.csv", besideOneOf600W(600))
+	inJSON(t, "one.csv").has("totals.energy_Wh", 60)
+
+	saveText(t, "two.csv", besideOneOf600W(300))
+	text(t, "two.csv").exits(1).says("line 2 begins a round of processes with different powers")
+}
