@@ -12,8 +12,8 @@ import (
 // A column is one value of a row, and where it is shown. This one would give
 // each group the number of its runs in all formats:
 //
-//	{key: "runs_in_part", json: groupRows, csv: groupRows, table: groupRows, head: head{"runs", "Runs", "n"},
-//		value: func(r *row) any { return len(r.group.Runs) }},
+//	{key: "runs_in_part", json: groupRows, csv: groupRows, csvPlace: 5, table: groupRows,
+//		head: head{"runs", "Runs", "n"}, value: func(r *row) any { return len(r.group.Runs) }},
 type column struct {
 	// key names the value in JSON, where a dot leads into an object. CSV has an underscore for the dot.
 	key string
@@ -22,6 +22,8 @@ type column struct {
 	value func(*row) any
 	// These sets say which kinds of row have the column in JSON, in CSV and in the tables for people.
 	json, csv, table rowKinds
+	// csvPlace orders the columns of CSV that csv.go does not name. A new one gets the next higher number.
+	csvPlace int
 	// optional leaves the key out of JSON where the value is unknown or false.
 	// It also leaves the column out of a table if no row has a value.
 	optional bool
@@ -62,7 +64,7 @@ var (
 )
 
 // columns has every value of a row, in the order of JSON and of the tables. A new
-// one can go anywhere, since CSV has orders of its own in csv.go.
+// one can go anywhere, since its csvPlace says where CSV has it.
 var columns = slices.Concat(mainColumns, workColumns)
 
 var mainColumns = []column{

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/csv"
 	"fmt"
 	"io"
@@ -13,7 +14,7 @@ import (
 	"gputrack/internal/words"
 )
 
-// Scripts may count columns, so each keeps the place that its key has here. A new key goes at the end.
+// Scripts may count columns, so each keeps the place that its key has here. Later ones follow by their csvPlace.
 // The orders are those of --by, --compare and --repeats. METRICS stands for the columns of all metrics.
 const (
 	releasedOrder = `group gpu host polls power_W.max power_W.mean power_W.std
@@ -22,10 +23,10 @@ const (
 		index model memory_capacity_MiB gpu_count scope run_count count duration_per_repeat_s energy_per_repeat_J
 		cpu_cores.max cpu_cores.mean cpu_cores_allowed host_memory_MiB.max host_memory_limit_MiB
 		read_MiB_per_s.mean write_MiB_per_s.mean ended.how ended.status ended.signal co2_kg energy_Wh gpu_hours
-		failed_gpu_hours pid process_name user start end work.unit work.done work.per_s work.J_per_unit`
+		failed_gpu_hours pid process_name user start end`
 	releasedCompareOrder = `run label job start gpus_used nodes_used wall_s speedup efficiency gpu_hours energy_Wh
 		energy_ratio memory_MiB.max used_utilization_percent.mean doubts simulated scope co2_kg
-		node_hours sum_peak_memory_MiB host_memory_MiB.max baseline work.unit work.done work.per_s work.J_per_unit`
+		node_hours sum_peak_memory_MiB host_memory_MiB.max baseline`
 	releasedRepeatsOrder = `label gpus_used nodes_used n excluded baseline speedup efficiency energy_ratio
 		wall_s.mean wall_s.std wall_s.ci95 wall_p energy_Wh.mean energy_Wh.std energy_Wh.ci95 energy_p
 		gpu_hours.mean gpu_hours.std gpu_hours.ci95 node_hours.mean node_hours.std node_hours.ci95
@@ -35,7 +36,7 @@ const (
 		used_utilization_percent.mean used_utilization_percent.std used_utilization_percent.ci95
 		throughput_per_s.mean throughput_per_s.std throughput_per_s.ci95 throughput_p
 		energy_per_unit_J.mean energy_per_unit_J.std energy_per_unit_J.ci95 energy_per_unit_p
-		doubts scope simulated work.unit work.done work.per_s work.J_per_unit`
+		doubts scope simulated`
 )
 
 func writeCSV(w io.Writer, r *Report) error {
@@ -77,6 +78,8 @@ func (r *Report) csvColumns(kind rowKinds, order string) (ordered []column) {
 			rest = slices.Delete(rest, i, i+1)
 		}
 	}
+	placeOf := func(c column) int { return cmp.Or(c.csvPlace, math.MaxInt) }
+	slices.SortStableFunc(rest, func(a, b column) int { return cmp.Compare(placeOf(a), placeOf(b)) })
 	return append(ordered, rest...)
 }
 

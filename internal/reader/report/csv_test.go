@@ -49,7 +49,7 @@ func TestANewColumnComesLastInEveryCSV(t *testing.T) {
 		}
 		_, rest, _ := strings.Cut(got, ",added")
 		if shifted := strings.ReplaceAll(rest, ",added", ""); shifted != "" {
-			t.Errorf("%s: a new column would shift %s; add its key at the end of the order in csv.go", name, shifted[1:])
+			t.Errorf("%s: a new column would shift %s; give that column the next csvPlace", name, shifted[1:])
 		}
 	}
 }
@@ -66,5 +66,15 @@ func TestTheOrdersOfCSVNameOnlyItsColumns(t *testing.T) {
 				t.Errorf("an order in csv.go has %s, which is the key of none of that CSV's columns", key)
 			}
 		}
+	}
+}
+
+func TestNoTwoColumnsHaveOnePlaceInCSV(t *testing.T) {
+	keys := map[int]string{}
+	for _, c := range slices.Concat(columns, configurationColumns) {
+		if other, taken := keys[c.csvPlace]; taken && c.csvPlace != 0 {
+			t.Errorf("%s and %s both have the csvPlace %d", other, c.key, c.csvPlace)
+		}
+		keys[c.csvPlace] = c.key
 	}
 }

@@ -51,10 +51,10 @@ func (r *row) work() workFigures {
 // workColumns are one object in JSON, which is null without work, and four columns in CSV.
 var workColumns = []column{
 	{key: "work", json: endedRows | phaseRow | jobRow | runGroupRow | accountRow, value: workObject},
-	{key: "work.unit", csv: workInCSV, value: func(r *row) any { return r.work().unit }},
-	{key: "work.done", csv: workInCSV, value: func(r *row) any { return r.work().done }},
-	{key: "work.per_s", csv: workInCSV, value: func(r *row) any { return r.work().perSecond }},
-	{key: "work.J_per_unit", csv: workInCSV, value: func(r *row) any { return r.work().joules }},
+	{key: "work.unit", csv: workInCSV, csvPlace: 1, value: func(r *row) any { return r.work().unit }},
+	{key: "work.done", csv: workInCSV, csvPlace: 2, value: func(r *row) any { return r.work().done }},
+	{key: "work.per_s", csv: workInCSV, csvPlace: 3, value: func(r *row) any { return r.work().perSecond }},
+	{key: "work.J_per_unit", csv: workInCSV, csvPlace: 4, value: func(r *row) any { return r.work().joules }},
 }
 
 const workInCSV = byRows | comparedRow | configurationRow
