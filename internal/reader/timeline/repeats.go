@@ -12,8 +12,6 @@ import (
 // With a UUID, polls that come again are the same GPU's, so their time counts once. Without one, they may as well be
 // another node's. Such a file is refused, unless at most one poll in a hundred is in doubt, as after a late row
 // or a small correction of the clock. Package foreign has already judged the files that begin with a header.
-//
-// It also refuses time that comes again under another kind of name, as when one logger has the index and one the UUID.
 type repeatCheck struct {
 	series []polledTime // They are indexed by Labels.Series.
 	// inDoubt is set while the current part began with nothing but a step back.
@@ -22,31 +20,7 @@ type repeatCheck struct {
 	firstRepeat     observe.Instant
 	doubtfulHour    *observe.Instant // The clock may have gone back by an hour to this time.
 
-	named      [namings]stats.Interval // Each reaches from the first row with that naming and a power to the last.
-	namedTwice *observe.Instant        // Rows of two namings have this time.
-}
-
-// A naming is how a row says which GPU it is about. Nothing links the names of two namings.
-type naming int
-
-const (
-	byUUID naming = iota
-	byIndex
-	byOtherID
-	unnamed
-	namings
-)
-
-func namingOf(o *observe.Observation) naming {
-	switch {
-	case hasUUID(o):
-		return byUUID
-	case o.Device.ID == "":
-		return unnamed
-	case o.Device.ID == o.Index:
-		return byIndex
-	}
-	return byOtherID
+	names namingCheck
 }
 
 // polledTime is the time that a device's polls have covered, without the gaps.
@@ -57,16 +31,11 @@ type polledTime struct {
 
 // add is told how the observation follows those before it.
 func (c *repeatCheck) add(o *observe.Observation, t transition) {
-	if o.To == observe.NoTime {
+	c.names.add(o)
+	if o.Spans || o.To == observe.NoTime {
 		return
 	}
 	now := observe.Instant{Micros: o.To, Offset: o.Offset}
-	if o.HasPower {
-		c.checkNaming(namingOf(o), now)
-	}
-	if o.Spans {
-		return
-	}
 	switch t {
 	case doubtfulHour:
 		c.doubtfulHour = new(now)
@@ -101,30 +70,14 @@ func (c *repeatCheck) add(o *observe.Observation, t transition) {
 	polled.latest = o.To
 }
 
-// checkNaming notes a row that lies among those of another naming. One GPU would then pass for two, with twice its energy.
-func (c *repeatCheck) checkNaming(own naming, now observe.Instant) {
-	at := stats.Interval{From: now.Micros, To: now.Micros}
-	for n, rows := range c.named {
-		isAmong := naming(n) != own && rows.From < at.To && at.To < rows.To
-		if isAmong && c.namedTwice == nil {
-			c.namedTwice = new(now)
-		}
-	}
-	if c.named[own] != (stats.Interval{}) {
-		at = at.Hull(c.named[own])
-	}
-	c.named[own] = at
-}
-
 // err is asked at the end of the file.
 func (c *repeatCheck) err(name string) error {
 	if c.doubtfulHour != nil {
 		return fmt.Errorf("%s has no time zone and goes back an hour to %s, so the rows cannot tell whether daylight "+
 			"saving ended there or two logs were joined; cut the file there, and read the parts one at a time", name, c.doubtfulHour)
 	}
-	if c.namedTwice != nil {
-		return fmt.Errorf("%s has two tables for %s that name their GPUs in different ways, as when two loggers' files are joined; "+
-			"cut the file at the second header, and give each node's file separately, and only one logger's", name, c.namedTwice)
+	if err := c.names.err(name); err != nil {
+		return err
 	}
 	if c.repeated > max(len(c.series), c.polls/100) {
 		return fmt.Errorf("%s goes back in time to %s, as when two nodes' or two loggers' files are joined, or the clock is set "+
