@@ -25,8 +25,8 @@ func baselineLogs(values []string) (paths []string) {
 	return paths
 }
 
-// markBaseline notes the files of --baseline, which keeps them from becoming one run with other logs of their job and label.
-// Their paths were listed first, so the files are known by these names even if they were given twice.
+// markBaseline notes the files of --baseline, which keeps them from becoming one run with other logs
+// of their job and label. Their paths were listed first, so the files keep these names if they were given twice.
 func (o *options) markBaseline(files []*input.File) error {
 	o.baselineFiles = map[string]map[string]bool{}
 	for _, path := range o.baselineLogs {

@@ -52,11 +52,11 @@ func (o *options) writeOutputs(b *figures.Builder, logs []*input.File, stdout, n
 		// Reading has left garbage behind, and a pool gives up its buffers only at the second collection.
 		runtime.GC()
 		debug.FreeOSMemory()
-	}
-	// What remains of a few runs is mostly numbers, among which collecting often costs little.
-	const fewRuns, growthPercent = 1000, 15
-	if o.request.Plots && len(b.Runs) <= fewRuns {
-		defer debug.SetGCPercent(debug.SetGCPercent(growthPercent))
+		// What remains of a few runs is mostly numbers, among which collecting often costs little.
+		const fewRuns, growthPercent = 1000, 15
+		if len(b.Runs) <= fewRuns {
+			defer debug.SetGCPercent(debug.SetGCPercent(growthPercent))
+		}
 	}
 	b.Layout = o.layout
 	files := o.plotFiles(b, o.plotStem(logs, b.Logs)+o.selectionInName())

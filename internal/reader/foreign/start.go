@@ -215,7 +215,8 @@ func (g *guesser) takeSample(text []byte, offset int, l *csvlog.Layout) sample {
 	return s
 }
 
-// isFragmentOf reports whether a line has just the first or last cells of a row: text for its text, and numbers with its units.
+// isFragmentOf reports whether a line has just the first or last cells of a row:
+// text for its text, and numbers with its units.
 func isFragmentOf(line, row [][]byte) bool {
 	unit := func(cell []byte) string { return string(bytes.Trim(cell, " .0123456789")) }
 	isAlike := func(a, b []byte) bool { return unit(a) == unit(b) || !startsWithDigit(a) && !startsWithDigit(b) }
