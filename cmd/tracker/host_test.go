@@ -38,8 +38,8 @@ func (t table) highest(column string) float64 {
 	return peak
 }
 
+// It runs apart from the other tests, whose processes could keep the last look from ending in time.
 func TestHostSideIncludesEndedChildren(t *testing.T) {
-	t.Parallel()
 	// With a fixed id, the job would take in that of another run of these tests.
 	job := fmt.Sprint("SLURM_JOB_ID=", 77_000_000+os.Getpid())
 	for name, env := range map[string][]string{"a command": nil, "a job without cgroups": {job}} {

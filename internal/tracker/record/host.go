@@ -52,7 +52,7 @@ func cpuTime() time.Duration {
 }
 
 func (h *hostSide) begin(t tick) {
-	if h.r.ReadHost == nil || h.worker.busy() {
+	if h.r.ReadHost == nil || h.worker.busy() || h.asked.last {
 		return
 	}
 	if !h.looked {
@@ -71,18 +71,31 @@ func (h *hostSide) begin(t tick) {
 	}
 }
 
-func (h *hostSide) collect() {
-	var length time.Duration
-	if h.looked {
-		length = h.asked.steady - h.previous
+// awaitForRow gives the look that a row needs up to timeout. On a busy node it takes longer than the GPUs do.
+func (h *hostSide) awaitForRow(t tick, timeout time.Duration) {
+	isOfThisTick := h.asked.steady == t.steady
+	if h.worker.busy() && isOfThisTick {
+		h.worker.call.Wait(timeout)
 	}
-	h.looked, h.previous = true, h.asked.steady
+	if t.last && h.worker.busy() && !h.worker.call.Finished() {
+		h.r.Note("the host's side lacks the end of the run, as /proc did not answer in time")
+	}
+}
+
+func (h *hostSide) collect() {
+	// A look that outlasts its tick has seen what the job used meanwhile, so that time is part of it.
+	// One that is taken in at its own tick ends there, and the rows' rates then add up to what was used.
+	end := min(h.asked.steady+h.worker.took, h.r.now)
+	look := hostLook{
+		levels: h.reading.Levels(), amounts: h.reading.Amounts(),
+		at: h.asked.at, length: end - h.previous, isFirst: !h.looked,
+	}
+	h.looked, h.previous = true, end
 	// A run has few new peaks, and paying for their looks would put off the later ones.
 	if !h.rising {
 		h.credit -= h.cost
 	}
 	h.rising = false
-	look := hostLook{levels: h.reading.Levels(), amounts: h.reading.Amounts(), at: h.asked.at, length: length}
 	h.whole.add(look)
 	const oomNote = "the kernel has killed a process of the job for lack of host memory"
 	if h.reading.OOMKill {

@@ -49,6 +49,60 @@ func TestPollsGoOnWhileTheHostDoesNotAnswer(t *testing.T) {
 	if last := rows[len(rows)-1]; len(rows) < 5 || !strings.Contains(last["event"], "stop") || last["host_memory_MiB"] != "" {
 		t.Errorf("%d rows, the last being %v", len(rows), last)
 	}
+	if note := rows[len(rows)-1]["note"]; !strings.Contains(note, "/proc did not answer") {
+		t.Errorf("the last note is %q", note)
+	}
+}
+
+// holdLook has the look of the tenth second wait until the channel is closed.
+// The job uses three cores, and that look sees all that it has used up to seenUntil.
+func (g *rig) holdLook(seenUntil time.Duration) (release chan struct{}) {
+	const asked = 10 * time.Second
+	release = make(chan struct{})
+	var seen time.Duration
+	g.read = idle
+	g.ReadHost = func(at time.Time) host.Reading {
+		before := seen
+		seen = at.Sub(epoch)
+		if seen == asked {
+			<-release
+			seen = seenUntil
+		}
+		return host.Reading{CPUSeconds: 3 * (seen - before).Seconds()}
+	}
+	g.beforePoll = func(r *Recorder, elapsed time.Duration) { r.workers.inline = elapsed != asked }
+	return release
+}
+
+func TestLateLookCoversTheTimeUntilItEnded(t *testing.T) {
+	t.Parallel()
+	const late = 10200 * time.Millisecond
+	g := newRig(10*time.Second, 20*time.Second)
+	g.clock.Marks = []TimedMark{{late, Mark{Event: "signal"}}}
+	release := g.holdLook(late)
+	hold := g.beforePoll
+	g.beforePoll = func(r *Recorder, elapsed time.Duration) {
+		hold(r, elapsed)
+		if elapsed == late {
+			close(release) // The row before has waited longer than 200 ms for it.
+			<-r.host.worker.call.Done()
+		}
+	}
+	rows, _ := g.run(t)
+	wantOutline(t, rows, "0-0/1 start", "10-10/10", "10.2-0.2/1 signal", "20-9.8/10 stop")
+	wantColumn(t, rows, "cpu_cores_used", "", "", "3", "3")
+}
+
+func TestLastLookFollowsOneThatIsStillOut(t *testing.T) {
+	t.Parallel()
+	g := newRig(10*time.Second, 12*time.Second)
+	release := g.holdLook(11 * time.Second)
+	g.EndNotes = func() []string {
+		close(release)
+		return nil
+	}
+	rows, _ := g.run(t)
+	wantColumn(t, rows, "cpu_cores_used", "", "", "3")
 }
 
 func TestRowWaitsForAHostThatIsSlowerThanTheGPUs(t *testing.T) {

@@ -36,7 +36,7 @@ type stretch struct {
 type rate struct{ current, earlier stretch }
 
 func (s *stretch) add(other stretch) {
-	if !math.IsNaN(other.amount) && other.length > 0 {
+	if !math.IsNaN(other.amount) {
 		s.amount += other.amount
 		s.length += other.length
 	}
@@ -60,6 +60,7 @@ type hostLook struct {
 	levels, amounts metric.Values
 	at              time.Time
 	length          time.Duration
+	isFirst         bool // Its amounts are of no known time.
 }
 
 func (h *hostSpan) add(look hostLook) {
@@ -69,8 +70,10 @@ func (h *hostSpan) add(look hostLook) {
 			h.rates[name] = new(rate)
 		}
 	}
-	for name, r := range h.rates {
-		r.current.add(stretch{look.amounts[name], look.length})
+	if !look.isFirst {
+		for name, r := range h.rates {
+			r.current.add(stretch{look.amounts[name], look.length})
+		}
 	}
 	h.memoryMiB.Add(look.levels[metric.HostMemory.Name])
 	// The last look comes when the command has ended, and knows nothing of its limits.

@@ -15,6 +15,7 @@ const (
 
 // pollAll polls every device that is not still busy with an earlier tick, and queues the rows that are due.
 func (r *Recorder) pollAll(t tick, timeout time.Duration) error {
+	r.now = t.steady
 	t.phase = r.Phase
 	if t.Phase != "" {
 		r.Phase = t.Phase
@@ -81,9 +82,7 @@ func (r *Recorder) startReading(t tick) {
 	r.processes.nextTick(t.row)
 	r.takeArrivals()
 	r.takeWork(t)
-	if !t.last {
-		r.host.begin(t)
-	}
+	r.host.begin(t) // At the last tick, this is for a host that was still busy with an earlier look.
 	if r.xids != nil {
 		r.xids.begin(t)
 	}
@@ -125,9 +124,8 @@ func (r *Recorder) takeWork(t tick) {
 
 func (r *Recorder) collectAnswers(t tick, timeout time.Duration) {
 	deadline := time.Now().Add(timeout)
-	// On a busy node the host takes longer than the GPUs, and a row needs both.
-	if t.row && r.host.worker.awaited {
-		r.host.worker.call.Wait(timeout - promptTimeout)
+	if t.row {
+		r.host.awaitForRow(t, timeout-promptTimeout)
 	}
 	r.workers.collect(min(timeout, promptTimeout))
 	r.rereadJoined()

@@ -103,6 +103,7 @@ type Recorder struct {
 	writer    *csvlog.Writer
 	out       Output
 	virtual   bool
+	now       time.Duration // the steady count of the tick in hand
 	gapLimit  time.Duration // a longer time between two polls belongs to no span
 
 	unreadable   []unreadable               // not yet told to the user
@@ -223,7 +224,7 @@ func (r *Recorder) warnOfLosses() {
 	}
 }
 
-// Note puts a remark into each GPU's next row. Only Config.Select may call it.
+// Note puts a remark into each GPU's next row. It is for the loop's goroutine, on which Config.Select runs.
 func (r *Recorder) Note(note string) {
 	for _, s := range r.series {
 		s.remarks.add("", note)
