@@ -3,6 +3,7 @@ package host
 import (
 	"math"
 	"runtime"
+	"slices"
 
 	"gputrack/internal/tracker/proc"
 )
@@ -61,6 +62,8 @@ type census struct {
 	lookedAt uint64
 	// expected is counted already, and may still turn up in a parent's counters.
 	expected counters
+	// heirs are the processes in whose counters that would be.
+	heirs []*process
 }
 
 // look is what a census finds.
@@ -75,41 +78,27 @@ type look struct {
 
 func (c *census) look() look {
 	var l look
-	var total, ofWaiters counters
+	var total counters
 	var hiddenTicks float64
 	anyBytes := false
 	began := proc.Now()
 	present := make(map[int]*process, len(c.processes))
 	for member := range c.tree.Members {
-		p, rise := c.measure(member)
+		p := c.measure(member)
 		present[p.PID] = p
 		l.all = append(l.all, p)
 		if p.isWorker() {
 			l.workers = append(l.workers, p)
 		}
-		total.add(rise)
-		hasWaited := rise[childTicks] > 0 || rise[childFaults] > 0
-		if hasWaited {
-			ofWaiters.add(rise)
-		} else {
-			l.add(rise)
-		}
+		total.add(p.rise)
 		if !p.hiddenIO {
 			anyBytes = true
 		} else if !p.Ended() {
-			hiddenTicks += rise[ownTicks] + rise[childTicks]
+			hiddenTicks += p.rise[ownTicks] + p.rise[childTicks]
 		}
 		runtime.Gosched() // The tracker runs on one core, and the polls go first.
 	}
-
-	// All that a child used turns up in the counters of the parent that waits for
-	// it, though some of it is counted already. If the child ended just after the
-	// parent was read, that happens at the next look. If nobody waits, it never does.
-	l.unwaitedTicks = c.expected.beyond(ofWaiters)[childTicks]
-	ofWaiters = ofWaiters.beyond(c.expected)
-	counted := c.countedOfEnded(present)
-	l.add(ofWaiters.beyond(counted))
-	c.expected = counted.beyond(ofWaiters)
+	c.countOnce(&l, present)
 	c.processes = present
 	c.lookedAt = began
 
@@ -128,8 +117,8 @@ func (c *census) look() look {
 	return l
 }
 
-// measure returns the process, and how far its counters have risen since the last look.
-func (c *census) measure(m proc.Member) (*process, counters) {
+// measure returns the process, with the rise of its counters since the last look.
+func (c *census) measure(m proc.Member) *process {
 	p := c.processes[m.PID]
 	isNew := p == nil || p.ID() != m.ID()
 	if isNew {
@@ -137,40 +126,78 @@ func (c *census) measure(m proc.Member) (*process, counters) {
 	}
 	before := p.counters
 	p.refresh(c.table, m)
+	p.rise = p.counters.beyond(before)
 	startedEarlier := c.lookedAt == 0 || m.Stat.Starttime < c.lookedAt
 	if isNew && startedEarlier {
 		// It has joined the tree late, with a past that is not of this time.
-		return p, counters{}
+		p.rise = counters{}
 	}
-	return p, p.counters.beyond(before)
+	return p
+}
+
+// countOnce adds up the rises, without what was counted of children that have ended since.
+//
+// All that a child used turns up in the counters of the parent that waits for it.
+// A child was seen with 100 MiB, for example, and ends with 500. Its parent then
+// rises by 500, of which 400 are new. If the child ended just after the parent was
+// read, that happens at the next look. If nobody waits, it never does.
+func (c *census) countOnce(l *look, present map[int]*process) {
+	counted, heirs := c.countedOfEnded(present)
+	var ofWaiters counters
+	for _, p := range l.all {
+		if p.hasWaited() || slices.Contains(heirs, p) && p.hasWaitedSinceRead() {
+			ofWaiters.add(p.rise)
+		} else {
+			l.add(p.rise)
+		}
+	}
+	missing := c.expected.beyond(ofWaiters)
+	ofWaiters = ofWaiters.beyond(c.expected)
+
+	// An heir that has ended itself passes it on only when its own parent waits.
+	endedHeirs := slices.DeleteFunc(c.heirs, func(p *process) bool { return present[p.PID] == p && !p.Ended() })
+	if len(endedHeirs) > 0 {
+		counted.add(missing)
+	} else {
+		l.unwaitedTicks = missing[childTicks]
+	}
+	zombies := slices.DeleteFunc(endedHeirs, func(p *process) bool { return present[p.PID] != p })
+	c.heirs = append(heirs, zombies...)
+
+	l.add(ofWaiters.beyond(counted))
+	c.expected = counted.beyond(ofWaiters)
 }
 
 // countedOfEnded sums the last counters of the processes that are gone, as they
-// would appear in an ancestor that is still here.
-func (c *census) countedOfEnded(present map[int]*process) counters {
-	var sum counters
+// would appear in their heirs.
+func (c *census) countedOfEnded(present map[int]*process) (sum counters, heirs []*process) {
 	for pid, p := range c.processes {
-		if present[pid] != p && c.hasAncestorIn(present, p) {
-			sum.add(p.counters)
+		if present[pid] == p {
+			continue
+		}
+		heir := c.nearestAncestorIn(present, p)
+		if heir == nil {
+			continue
+		}
+		sum.add(p.counters)
+		if !slices.Contains(heirs, heir) {
+			heirs = append(heirs, heir)
 		}
 	}
 	sum[childTicks] += sum[ownTicks]
 	sum[ownTicks] = 0
-	return sum
+	return sum, heirs
 }
 
-func (c *census) hasAncestorIn(present map[int]*process, p *process) bool {
+func (c *census) nearestAncestorIn(present map[int]*process, p *process) *process {
 	// The walk is bounded, because reused PIDs could make it a circle.
 	for range len(c.processes) {
 		p = c.processes[p.Stat.PPID]
-		if p == nil {
-			return false
-		}
-		if present[p.PID] == p {
-			return true
+		if p == nil || present[p.PID] == p {
+			return p
 		}
 	}
-	return false
+	return nil
 }
 
 // missesMappedReads reports whether the job has waited for many mapped pages

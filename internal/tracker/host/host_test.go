@@ -1,14 +1,18 @@
 package host
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"gputrack/internal/tracker/proc"
 )
@@ -28,6 +32,7 @@ type fakeProcess struct {
 	anonMiB, sharedMiB             int
 	read, storageRead, majorFaults int
 	old, hiddenIO, fork            bool
+	state                          string // It is "S" if it is empty.
 }
 
 func newFakeNode(t *testing.T, cgroups string) *fakeNode {
@@ -70,12 +75,12 @@ func (n *fakeNode) add(p fakeProcess) {
 	if p.fork {
 		flags = 0x40
 	}
-	const stat = "%d (%s) S %d 0 0 0 0 %d 0 0 %d 0 %d 0 %d 0 0 0 1 0 %d 0 %d"
+	const stat = "%d (%s) %s %d 0 0 0 0 %d 0 0 %d 0 %d 0 %d 0 0 0 1 0 %d 0 %d"
 	const io = "rchar: %d\nwchar: 0\nsyscr: 0\nsyscw: 0\nread_bytes: %d\nwrite_bytes: 0\ncancelled_write_bytes: 0\n"
 	anonPages := p.anonMiB * mib / os.Getpagesize()
 	nonAnonPages := 99999 + p.sharedMiB*mib/os.Getpagesize()
 	resident := anonPages + nonAnonPages
-	fields := fmt.Sprintf(stat, p.pid, name, p.parent, flags, p.majorFaults, p.ticks, p.childrenTicks, start, resident)
+	fields := fmt.Sprintf(stat, p.pid, name, cmp.Or(p.state, "S"), p.parent, flags, p.majorFaults, p.ticks, p.childrenTicks, start, resident)
 
 	dir := fmt.Sprint("proc/", p.pid)
 	n.write(dir+"/stat", fields+strings.Repeat(" 0", 28)+"\n")
@@ -236,6 +241,61 @@ func TestEachSecondOfATreeCountsOnce(t *testing.T) {
 		}
 		n.want(step.what, m.Read().CPUSeconds, step.seconds)
 	}
+}
+
+func TestEachByteOfAChildCountsOnce(t *testing.T) {
+	type look []fakeProcess // Those that are left out are gone.
+	idle := fakeProcess{pid: 60, parent: 1}
+	shell := fakeProcess{pid: 61, parent: 60}
+	zombie := fakeProcess{pid: 61, parent: 60, childrenTicks: 5, state: "Z", hiddenIO: true}
+	for name, looks := range map[string][]look{
+		"its parent is a zombie for a while":      {{idle, zombie}, {idle, zombie}, {idle, zombie}},
+		"each ends just after its parent is read": {{idle, shell}, {idle}},
+		"it is being reaped":                      {{idle, shell, {pid: 62, state: "X", hiddenIO: true}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			n := newFakeNode(t, "")
+			n.add(idle)
+			m := n.monitor(60)
+			m.Read()
+			first := look{idle, shell, {pid: 62, parent: 61, read: 100}}
+			last := look{{pid: 60, parent: 1, childrenTicks: 5, read: 500}}
+			var bytes float64
+			for _, processes := range slices.Concat([]look{first}, looks, []look{last}) {
+				n.remove("proc/61")
+				n.remove("proc/62")
+				for _, p := range processes {
+					n.add(p)
+				}
+				bytes += m.Read().ReadBytes
+			}
+			n.want("the bytes", bytes, 500)
+		})
+	}
+}
+
+func TestParentThatWaitsBetweenTheReadsOfItsFiles(t *testing.T) {
+	n := newFakeNode(t, "")
+	n.add(fakeProcess{pid: 60, parent: 1})
+	m := n.monitor(60)
+	m.Read()
+	n.add(fakeProcess{pid: 61, parent: 60, read: 100})
+	n.want("the child's first bytes", m.Read().ReadBytes, 100)
+
+	// A pipe in place of the file of bytes holds the look up after it has read the parent's stat.
+	n.remove("proc/61")
+	n.remove("proc/60/io")
+	must(t, unix.Mkfifo(n.root+"/proc/60/io", 0o666))
+	reading := make(chan Reading)
+	go func() { reading <- m.Read() }()
+	pipe, err := os.OpenFile(n.root+"/proc/60/io", os.O_WRONLY, 0)
+	must(t, err)
+	n.remove("proc/60/io")
+	n.add(fakeProcess{pid: 60, parent: 1, childrenTicks: 5, read: 500})
+	fmt.Fprint(pipe, "rchar: 500 wchar: 0 read_bytes: 0 write_bytes: 0")
+	pipe.Close()
+	n.want("the rest of them", (<-reading).ReadBytes, 400)
+	n.want("the look after", m.Read().ReadBytes, 0)
 }
 
 func TestHiddenBytesAreUnknownIfTheyMatter(t *testing.T) {

@@ -15,6 +15,8 @@ type process struct {
 	isTracker bool
 
 	counters counters
+	// rise is that of the counters since the look before.
+	rise counters
 	// hiddenIO is set if its bytes cannot be read: it is another user's, or a zombie.
 	hiddenIO bool
 
@@ -50,6 +52,16 @@ func (p *process) refresh(table *proc.Table, m proc.Member) {
 	p.counters[callsWritten] = io.value("wchar:")
 	p.counters[storageRead] = io.value("read_bytes:")
 	p.counters[storageWritten] = io.value("write_bytes:")
+}
+
+// hasWaited reports whether the rise includes a child's counts.
+func (p *process) hasWaited() bool { return p.rise[childTicks] > 0 || p.rise[childFaults] > 0 }
+
+// hasWaitedSinceRead reports whether it has taken in a child's counts since its stat was read.
+// Its bytes come from another file and a moment later, so they may have the child's already.
+func (p *process) hasWaitedSinceRead() bool {
+	now, err := p.Proc.Stat()
+	return err != nil || now.CMinFlt != p.Stat.CMinFlt || now.CUTime != p.Stat.CUTime
 }
 
 // isWorker is false for the trackers, and for processes that have ended.

@@ -1,6 +1,8 @@
 package proc
 
 import (
+	"os"
+
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
@@ -34,6 +36,11 @@ func (t *Table) member(pid int) (Member, error) {
 func (t *Table) read(p procfs.Proc) (m Member, err error) {
 	m.Proc, m.cpuClock = p, t.cpuClock(p.PID)
 	m.Stat, err = p.Stat()
+	// A process that its parent is reaping has a file for a moment longer, but may name no parent there.
+	isBeingReaped := m.Stat.State == "X" || m.Stat.State == "Z" && m.Stat.NumThreads == 0
+	if isBeingReaped {
+		return m, os.ErrNotExist
+	}
 	return m, err
 }
 
