@@ -71,12 +71,12 @@ type Column struct {
 }
 
 // NamesGPU reports whether the column tells which GPU a row is about.
-func (c *Column) NamesGPU() bool {
+func (c Column) NamesGPU() bool {
 	return c.Label == LabelUUID || c.Label == LabelIndex || c.Label == LabelBusID
 }
 
 // Identifies reports whether the column tells which device or process a row is about.
-func (c *Column) Identifies() bool {
+func (c Column) Identifies() bool {
 	return c.NamesGPU() || c.Label == LabelMIG || c.Label == LabelPID
 }
 

@@ -44,7 +44,8 @@ const (
 
 var unknown = math.NaN()
 
-func isDigit(b byte) bool { return b-'0' <= 9 }
+// IsDigit holds for the bytes of 0 to 9.
+func IsDigit(b byte) bool { return b-'0' <= 9 }
 
 // scanUsual takes steps from s on while their cells are spelled as usual. It
 // returns the first step that it could not take, or nil, and where that step's
@@ -209,7 +210,7 @@ func (p *Parser) scanLongNumber(text *blockBuffer, start int) (value float64, en
 		return 0, start
 	}
 	digits := valueOfDigits(word, whole)
-	for end = start + whole; isDigit(text.at(end)); end++ {
+	for end = start + whole; IsDigit(text.at(end)); end++ {
 		digits = digits*10 + int64(text.at(end)-'0')
 	}
 	value = float64(digits)

@@ -16,7 +16,7 @@ func UsualStamp(cell []byte) (micros int64, ok bool) {
 	}
 	worth := int64(microsPerSecond)
 	for _, digit := range decimals {
-		if !isDigit(digit) {
+		if !IsDigit(digit) {
 			return 0, false
 		}
 		worth /= 10
@@ -37,7 +37,7 @@ func usualSeconds(s []byte) (micros int64, ok bool) {
 	}
 	var pairs [7]int
 	for i, at := range [...]int{0, 2, 5, 8, 11, 14, 17} {
-		if !isDigit(s[at]) || !isDigit(s[at+1]) {
+		if !IsDigit(s[at]) || !IsDigit(s[at+1]) {
 			return 0, false
 		}
 		pairs[i] = int(s[at]-'0')*10 + int(s[at+1]-'0')

@@ -50,7 +50,7 @@ func isPlainText(s string) bool {
 		}
 	}
 	// A spreadsheet takes text that begins with a sign such as = for a formula.
-	return s == "" || s[0] >= 'A' || isDigit(s[0])
+	return s == "" || s[0] >= 'A' || IsDigit(s[0])
 }
 
 // micros writes millionths, with six decimals.

@@ -1,6 +1,9 @@
 package stats
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // This file finds the rhythm in a series of polls.
 
@@ -45,6 +48,69 @@ func BunchSize(times []int64, most int, isBunch func(size int, pause, longest in
 			}
 		}
 		if bunched >= max(leastBunches*size, len(times)*3/4) {
+			return size
+		}
+	}
+	return 1
+}
+
+// Writers returns how many loggers of one pace have written the sorted times, as far as their steps show.
+//
+// One logger's steps are alike. Those of several are uneven, and come again with each round.
+// Three loggers that poll every 10 s might give the steps 1 4 5 1 4 5. A single long step among
+// equal ones, as in 5 5 5 600, is the pause between two runs of one logger.
+func Writers(times []int64, most int) int {
+	const leastSteps = 30
+	if len(times) <= leastSteps {
+		return 1
+	}
+	steps := make([]int64, len(times)-1)
+	for i := range steps {
+		steps[i] = times[i+1] - times[i]
+	}
+	tick := Tick(times)
+	size := roundSize(steps, most, tick)
+	unevenSteps := 0
+	for round := range slices.Chunk(steps, size) {
+		if isUneven(round, tick) {
+			unevenSteps += len(round)
+		}
+	}
+	if unevenSteps > len(steps)*2/3 {
+		return size
+	}
+	return 1
+}
+
+// isUneven reports whether the steps of one round cannot be those of one logger.
+func isUneven(round []int64, tick int64) bool {
+	if len(round) < 2 {
+		return false
+	}
+	sorted := slices.Sorted(slices.Values(round))
+	shortest, nextToLongest, longest := sorted[0], sorted[len(sorted)-2], sorted[len(sorted)-1]
+	// A logger that is fast enough to have two polls in a second leaves no second out.
+	sharesAndSkips := tick == Second && shortest == 0 && longest > tick
+	return sharesAndSkips || nextToLongest-shortest > max(tick, nextToLongest/4)
+}
+
+// roundSize returns after how many the steps come again, or 1. A step is
+// then far more like the one a round earlier than like the one before it.
+func roundSize(steps []int64, most int, tick int64) int {
+	const leastRounds = 5
+	// One gap in the log must not outweigh all other steps.
+	median := slices.Sorted(slices.Values(steps))[len(steps)/2]
+	mostChange := 4*median + 4*tick
+	meanChange := func(lag int) float64 {
+		var sum int64
+		for i := lag; i < len(steps); i++ {
+			sum += min(max(steps[i]-steps[i-lag], steps[i-lag]-steps[i]), mostChange)
+		}
+		return float64(sum) / float64(len(steps)-lag)
+	}
+	betweenNeighbours := meanChange(1)
+	for size := 2; size <= min(most, len(steps)/leastRounds); size++ {
+		if 3*meanChange(size) < betweenNeighbours {
 			return size
 		}
 	}

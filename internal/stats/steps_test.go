@@ -2,6 +2,8 @@ package stats
 
 import (
 	"math"
+	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -51,6 +53,39 @@ func TestBunchSize(t *testing.T) {
 			}
 		}
 		if got := BunchSize(times, c.most, isBunch); got != c.want {
+			t.Errorf("%s: got %d, want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestWriters(t *testing.T) {
+	const milli = Second / 1000
+	rounds := func(count int, steps ...int64) []int64 { return slices.Repeat(steps, count) }
+	random := rand.New(rand.NewPCG(1, 2))
+	var byChance []int64
+	for range 200 {
+		byChance = append(byChance, random.Int64N(10_000))
+	}
+	for name, c := range map[string]struct {
+		stepsInMillis []int64
+		want          int
+	}{
+		"three":                            {rounds(20, 1100, 4400, 4500), 3},
+		"three, and a gap":                 {slices.Concat(rounds(10, 1100, 4400, 4500), []int64{9e6}, rounds(10, 1100, 4400, 4500)), 3},
+		"five that share seconds":          {rounds(20, 0, 0, 1000, 0, 59_000), 5},
+		"too few rounds":                   {rounds(4, 100, 1000, 4400, 200, 4300, 700, 900, 4100), 1},
+		"steady":                           {rounds(60, 1001), 1},
+		"a little slower each third time":  {rounds(20, 1001, 1001, 1200), 1},
+		"equal runs":                       {rounds(20, 5000, 5000, 5000, 600_000), 1},
+		"faster than its whole seconds":    {rounds(20, 0, 0, 1000), 1},
+		"whole seconds, and one is missed": {slices.Concat(rounds(15, 0, 0, 1000), []int64{0, 0, 3000}, rounds(15, 0, 0, 1000)), 1},
+		"no rhythm":                        {byChance, 1},
+	} {
+		times := []int64{Second}
+		for i, step := range c.stepsInMillis {
+			times = append(times, times[i]+step*milli)
+		}
+		if got := Writers(times, 64); got != c.want {
 			t.Errorf("%s: got %d, want %d", name, got, c.want)
 		}
 	}

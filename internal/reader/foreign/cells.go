@@ -40,8 +40,9 @@ func (c *rowCutter) cut(line []byte, l *csvlog.Layout, dialect *spelling.Dialect
 	if len(cells) > columns && !l.Spans {
 		cells = rejoin(cells, l)
 	}
-	if dialect.StampsFirstGPU && len(cells) == columns-1 && !isTime(cells[0]) {
-		cells = slices.Insert(cells, 0, nil)
+	isOneShort := len(cells) == columns-1 || len(cells) == columns && csvlog.IsBlank(cells[columns-1])
+	if dialect.StampsFirstGPU && isOneShort && !csvlog.IsBlank(cells[0]) && !isTime(cells[0]) {
+		cells = slices.Insert(cells[:columns-1], 0, nil)
 	}
 	if clock >= 0 && len(cells) == columns {
 		day := bytes.TrimSpace(cells[date])
@@ -99,11 +100,9 @@ func processColumn(columns []csvlog.Column) int {
 	return slices.IndexFunc(columns, func(c csvlog.Column) bool { return c.Label == csvlog.LabelProcess })
 }
 
-func isDigit(b byte) bool { return b >= '0' && b <= '9' }
-
 func startsWithDigit(cell []byte) bool {
 	cell = bytes.TrimSpace(cell)
-	return len(cell) > 0 && isDigit(cell[0])
+	return len(cell) > 0 && csvlog.IsDigit(cell[0])
 }
 
 // isTime reports whether a cell is a time of day, with or without a date, or a Unix time.
@@ -115,7 +114,7 @@ func isTime(cell []byte) bool {
 // hasNumberWord reports whether a number stands by itself in a line, as in no header: "gpu0" and "fp16" have none.
 func hasNumberWord(line []byte) bool {
 	for i, b := range line {
-		if isDigit(b) && (i == 0 || strings.IndexByte(" \t,;\"=[", line[i-1]) >= 0) {
+		if csvlog.IsDigit(b) && (i == 0 || strings.IndexByte(" \t,;\"=[", line[i-1]) >= 0) {
 			return true
 		}
 	}

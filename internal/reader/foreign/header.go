@@ -28,7 +28,7 @@ func findHeader(line []byte) (best *header) {
 	line = bytes.TrimPrefix(line, []byte("\ufeff"))
 	text := bytes.TrimSpace(line)
 	// A line with --query is the command, as "set -x" echoes it. One with two bars belongs to a box table.
-	if len(text) == 0 || isDigit(text[0]) || bytes.Contains(text, []byte("--query")) || bytes.Count(text, []byte("|")) > 1 {
+	if len(text) == 0 || csvlog.IsDigit(text[0]) || bytes.Contains(text, []byte("--query")) || bytes.Count(text, []byte("|")) > 1 {
 		return nil
 	}
 	var cells csvlog.Splitter
@@ -110,9 +110,7 @@ func (h *header) measures() bool {
 	})
 }
 
-func (h *header) namesGPU() bool {
-	return slices.ContainsFunc(h.Columns, func(c csvlog.Column) bool { return c.NamesGPU() })
-}
+func (h *header) namesGPU() bool { return slices.ContainsFunc(h.Columns, csvlog.Column.NamesGPU) }
 
 // notReadings are the fields that are the same however a GPU is used.
 var notReadings = []csvlog.Field{

@@ -106,6 +106,7 @@ func TestWhatIsNotReadIsNamed(t *testing.T) {
 		"\x1b[?1049h\x1b[1;1HEvery 2.0s: nvidia-smi\x1b[3;1H" + boxR390:                                     "is a capture of a terminal",
 		"==============NVSMI LOG==============\n\nTimestamp : Wed Mar 25 10:00:00 2026\n":                   "nvidia-smi -q",
 		"| N/A   50C    P0   100W / 300W |   4010MiB / 16160MiB |     90%      Default |\n":                 "a part of nvidia-smi's table",
+		"\x1b[32m# gpu pwr\x1b[0m\n 0 50\n":                                                                 "colour codes",
 		"{\"gpu\": 0, \"power\": 50}\n{\"gpu\": 0, \"power\": 60}\n":                                        "is JSON",
 		"GPU 0 uses 100 MiB, at 50 W\nGPU 0 uses 200 MiB, at 60 W\n":                                        "else record with tracker",
 		"timestamp, index, name, memory.total [MiB]\n2026/03/25 10:00:00, 0, T4, 15360 MiB\n":               "no header with a column of GPU memory in use",

@@ -61,7 +61,7 @@ func (p *lineParser) isOutput(line csvlog.Line) bool {
 	// A row may lack its stamp, go on after a line break in quotes, or be cut by the next run's header.
 	hasCells := end >= 0 && (bytes.Count(text, []byte{l.Delimiter}) >= len(l.Columns)-2 ||
 		bytes.IndexByte(text, '"') >= 0 || bytes.Contains(text, []byte("stamp")))
-	mayBeRow := len(l.Columns) < 3 || hasCells && (!needsNumber || isDigit(text[0]) || spelling.HasClock(text[:end]))
+	mayBeRow := len(l.Columns) < 3 || hasCells && (!needsNumber || csvlog.IsDigit(text[0]) || spelling.HasClock(text[:end]))
 	// Names are short, and have no numbers between them.
 	isProse := hasNumberWord(text) || bytes.Count(text[:max(0, end)], []byte{' '}) > 2
 	isText := isPlain && !mayBeRow && !spelling.SaysLost(text) && spelling.DateIn(text) == nil
@@ -70,7 +70,7 @@ func (p *lineParser) isOutput(line csvlog.Line) bool {
 
 // isNoHeader takes a line's names apart only once, since that costs as much as a hundred rows.
 func (p *lineParser) isNoHeader(text []byte) bool {
-	key := slices.DeleteFunc(append(make([]byte, 0, 128), text...), isDigit)
+	key := slices.DeleteFunc(append(make([]byte, 0, 128), text...), csvlog.IsDigit)
 	key = strconv.AppendInt(key, int64(len(p.Layout.Columns)), 10)
 	if _, known := p.noHeader[string(key)]; !known && len(p.noHeader) < 1000 {
 		p.noHeader[string(key)] = !bytes.ContainsAny(text, ",;\t_") || p.headerIn(text) == nil && p.unreadableHeaderIn(text) == nil
@@ -162,7 +162,7 @@ func (p *lineParser) takeDate(line []byte) bool {
 // takeHeaderInMidLine finds the header of a run that was appended to a cut row.
 func (p *lineParser) takeHeaderInMidLine(line []byte) bool {
 	at := bytes.Index(line, []byte("time"))
-	return at > 0 && isDigit(line[0]) && bytes.Contains(line[at:], []byte("stamp")) && p.takeHeader(line[at:])
+	return at > 0 && csvlog.IsDigit(line[0]) && bytes.Contains(line[at:], []byte("stamp")) && p.takeHeader(line[at:])
 }
 
 // takeHeader reports whether line is a header, and switches to its columns.

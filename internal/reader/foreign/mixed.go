@@ -12,11 +12,15 @@ import (
 )
 
 // mixCheck is a csvlog.Stage that refuses a log in which the rows of several GPUs would
-// pass for one GPU's. It looks at the rows without a UUID. Three things give such a log away.
+// pass for one GPU's. It looks at the rows without a UUID. Four things give such a log away.
 //
 // A GPU's first times come in bunches, as from two nodes or from GPUs without ids:
 //
 //	10:00:00.00 10:00:00.35   10:01:00.00 10:01:00.35   10:02:00.00 10:02:00.35
+//
+// Or their steps are uneven and come again with each round, as from nodes that began at different times:
+//
+//	10:00:00 10:00:01 10:00:05   10:00:10 10:00:11 10:00:15
 //
 // Or they are about evenly spaced, but their power or memory is two series that take turns:
 //
@@ -137,7 +141,7 @@ func (m *mixCheck) stepBack(r *csvlog.Record) {
 func (m *mixCheck) Flush() error {
 	gpus, hasIDs := 0, false
 	for name, polls := range m.polls {
-		gpus += bunchSize(polls, name)
+		gpus += gpusBehind(polls, name)
 		hasIDs = hasIDs || name.id != ""
 	}
 	switch {
@@ -148,7 +152,7 @@ func (m *mixCheck) Flush() error {
 	case gpus > len(m.polls) && hasIDs:
 		return errors.New("has the same GPU more than once in each round, or with readings that alternate, " + severalWriters)
 	case gpus > len(m.polls):
-		return fmt.Errorf("does not say which GPU a row is about, and its times come in bunches of %d, or its readings alternate; give "+
+		return fmt.Errorf("does not say which GPU a row is about, and its times come in rounds of %d, or its readings alternate; give "+
 			"--gpus-per-round %[1]d if so many GPUs take turns, or --gpus-per-round 1 if all rows are one GPU's", gpus)
 	case m.differs:
 		return fmt.Errorf("goes back in time at line %d, as when two nodes' or two loggers' files are joined; "+
@@ -160,8 +164,8 @@ func (m *mixCheck) Flush() error {
 	return m.Stage.Flush()
 }
 
-// bunchSize returns the size of the bunches that hold most of one GPU's polls, 2 if they alternate, or 1.
-func bunchSize(polls []poll, name gpuName) int {
+// gpusBehind returns how many GPUs the polls under one name seem to be of.
+func gpusBehind(polls []poll, name gpuName) int {
 	const mostGPUs, mostSlowWriters = 64, 4
 	slices.SortFunc(polls, byTime)
 	var times []int64
@@ -182,10 +186,10 @@ func bunchSize(polls []poll, name gpuName) int {
 		// Many polls that are seconds apart are one of several equal runs of the logger.
 		return standsApart && (longest < stats.Second || size <= mostSlowWriters)
 	})
-	if takeTurns(polls) {
+	if size > 1 || takeTurns(polls) {
 		return max(size, 2)
 	}
-	return size
+	return stats.Writers(times, mostGPUs)
 }
 
 // takeTurns reports whether the readings are two series. One GPU whose program swings in step with

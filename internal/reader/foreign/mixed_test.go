@@ -40,6 +40,14 @@ func TestBunchedTimesAreNotOneGPU(t *testing.T) {
 	expectRefusal(t, "#Time gpu pwr\n 10:00:00 0 1\n 10:00:00 0 7\n 10:00:01 0 1\n 10:00:01 0 7\n 10:00:02 0 1\n 10:00:02 0 7\n", Options{}, "several nodes")
 }
 
+func TestNodesThatBeganAtDifferentTimesAreNotOneGPU(t *testing.T) {
+	offsets := []int{0, 300, 700, 2900, 5000, 6900, 7200, 8700}
+	expectRefusal(t, withIndex+polled(20, 10_000, "0,280", offsets...), Options{}, "several nodes")
+	expectRefusal(t, withoutID+polled(20, 10_000, "280", offsets...), Options{}, "--gpus-per-round 8 ")
+	expectRefusal(t, withIndex+polled(20, 60_000, "0,280", 0, 0, 0, 1000, 1000, 1000, 2000, 2000), Options{}, "several nodes")
+	expectGPUs(t, withIndex+polled(20, 10_000, "0,280", offsets...), Options{GPUsPerRound: 1}, 1)
+}
+
 func TestOneGPUIsNotTakenForSeveral(t *testing.T) {
 	for name, text := range map[string]string{
 		"steady":                     withoutID + polled(50, 1000, "50", 0),

@@ -224,7 +224,7 @@ func (own ownName) fits(name string, cells [][]byte) bool {
 	highest, hasFraction, wanted := -1.0, false, columnOf(own.name).Unit
 	for _, cell := range cells {
 		if value, err := (&spelling.Dialect{Decimal: '.'}).Number(cell, wanted); err == nil && value >= 0 {
-			hasUnit = hasUnit || !isDigit(cell[len(cell)-1])
+			hasUnit = hasUnit || !csvlog.IsDigit(cell[len(cell)-1])
 			hasFraction = hasFraction || value > 0 && value < 1
 			highest = max(highest, value)
 		}

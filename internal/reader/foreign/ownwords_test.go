@@ -125,6 +125,8 @@ func TestRarerSpellings(t *testing.T) {
 	const twoRounds = "03-25 10:00:00 0 NaN/1; 03-25 10:00:00 1 NaN/2; 03-25 10:01:00 0 NaN/3; 03-25 10:01:00 1 NaN/4"
 	const firstOnly = "timestamp,index,power.draw\n1774432800,0,1\n1,2\n1774432860,0,3\n1,4\n"
 	expectRead(t, "a stamp on the first GPU only", firstOnly, Options{}, twoRounds)
+	const filledUp = "timestamp,index,power.draw\n1774432800,0,1\n1,2,\n1774432860,0,3\n1,4,\n"
+	expectRead(t, "after a spreadsheet has filled its lines up", filledUp, Options{}, twoRounds)
 	expectRead(t, "and one that is lost", firstOnly+"17744329,0,x\n1,6\n", Options{}, twoRounds, "line 6", "line 7 has no time")
 }
 
@@ -158,6 +160,10 @@ func TestCellsBesideOneGPUOnlyAreRefused(t *testing.T) {
 	expectRefusal(t, header+polled(3, 1000, first+"1, GPU-b, 160.0 W", 0), Options{}, "lack a row's first or last cells")
 	stampLast := strings.Repeat("0, 100.00 W\n1, 300.00 W, 2026/03/25 10:00:00\n", 3)
 	expectRefusal(t, "index, power.draw [W], timestamp\n"+stampLast, Options{}, "lack a row's first or last cells")
+	withRemark := "timestamp,index,power.draw,remark\n" + polled(3, 1000, "0,100,ok\n1,300,,ok\n2,300,,ok\n3,300,,ok", 0)
+	expectRefusal(t, withRemark, Options{}, "lack a row's first or last cells")
+	stampMoved := "power.draw,timestamp,index\n" + strings.Repeat("100,2026/03/25 10:00:00,0\n,1,300\n", 3)
+	expectRefusal(t, stampMoved, Options{}, "lack a row's first or last cells")
 	expectGPUs(t, header+polled(3, 1000, first+"12, loss, 0.5", 0), Options{}, 1)
 	expectGPUs(t, strings.Repeat(withIndex+"1774432800,0,50\nindex,memory.used\n0,900\n", 2), Options{}, 1)
 }

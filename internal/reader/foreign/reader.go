@@ -167,6 +167,7 @@ var unreadKinds = []struct{ pattern, what string }{
 	{`NVSMI LOG|<nvidia_smi_log>`, "the output of nvidia-smi -q"},
 	{`(?m)\|.*\d+MiB / +\d+MiB`, "a part of nvidia-smi's table, without the lines above it that name the GPU and the time"},
 	{`ROCm System Management|ROCM-SMI|AMD-SMI`, "about AMD's GPUs"},
+	{`(?m)^(?:\x1b\[[\d;]*m#|#.*\x1b\[[\d;]*m)`, "a table with colour codes in its header"},
 	{`\A\s*(?:\[\s*)?\{\s*"`, "JSON"},
 }
 

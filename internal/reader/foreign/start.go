@@ -204,15 +204,22 @@ func (g *guesser) takeSample(text []byte, offset int, l *csvlog.Layout) sample {
 		row := new(rowCutter).cut(bytes.TrimRight(line, "\r\n"), l, &g.dialect)
 		if end > offset && slices.ContainsFunc(row, startsWithDigit) && !bytes.HasPrefix(line, []byte("| ")) {
 			s.cells = len(row)
-			if len(row) == len(l.Columns) {
-				s.rows = append(s.rows, row)
-			} else if len(above) == len(l.Columns) && isFragmentOf(row, above) {
+			if s.isShifted(row) || len(above) == len(l.Columns) && isFragmentOf(row, above) {
 				s.fragments++
+			} else if len(row) == len(l.Columns) {
+				s.rows = append(s.rows, row)
 			}
 		}
 		above = row
 	}
 	return s
+}
+
+// isShifted reports whether a line lacked the stamp, and a spreadsheet has filled it up with an empty cell.
+func (s *sample) isShifted(line [][]byte) bool {
+	at := s.layout.ColumnOf(csvlog.RoleStamp)
+	isFilledUp := at >= 0 && len(line) == len(s.layout.Columns) && slices.ContainsFunc(line, csvlog.IsBlank)
+	return isFilledUp && len(s.rows) > 0 && !csvlog.IsBlank(line[at]) && !isTime(line[at]) && isTime(s.rows[0][at])
 }
 
 // isFragmentOf reports whether a line has just the first or last cells of a row:

@@ -114,6 +114,5 @@ func joinCells(row [][]byte, columns []csvlog.Column, isChosen func(csvlog.Colum
 
 // sameSubject reports whether two rows are about the same GPU and process.
 func sameSubject(columns []csvlog.Column, a, b [][]byte) bool {
-	identifies := func(c csvlog.Column) bool { return c.Identifies() }
-	return joinCells(a, columns, identifies) == joinCells(b, columns, identifies)
+	return joinCells(a, columns, csvlog.Column.Identifies) == joinCells(b, columns, csvlog.Column.Identifies)
 }

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"gputrack/internal/csvlog"
 )
 
 // DateIn returns the date and time of a line that holds nothing else, or nil.
@@ -21,7 +23,7 @@ func DateIn(line []byte) []byte {
 	}
 	// After a comma comes a row's next cell, unless it is the nanoseconds of date -Ins.
 	_, after, _ := bytes.Cut(line, []byte{','})
-	isRow := len(after) > 0 && isDigit(after[0]) && len(after) != len("000000000+01:00")
+	isRow := len(after) > 0 && csvlog.IsDigit(after[0]) && len(after) != len("000000000+01:00")
 	isNumeric := len(bytes.TrimRightFunc(line, isOfNumber)) == 0 && bytes.Count(line, []byte{'.'}) < 2
 	if isRow || len(line) < len("1741597200") || !isNumeric && !HasClock(line) {
 		return nil
@@ -40,7 +42,7 @@ func isOfNumber(r rune) bool { return r >= '0' && r <= '9' || r == '.' || r == '
 // no words but such as AM or a zone's.
 func HasClock(text []byte) bool {
 	for i := 1; i+1 < len(text); i++ {
-		if text[i] == ':' && isDigit(text[i-1]) && isDigit(text[i+1]) {
+		if text[i] == ':' && csvlog.IsDigit(text[i-1]) && csvlog.IsDigit(text[i+1]) {
 			return !bytes.ContainsAny(text[i:], "bdefhijklnoqrsvwxy")
 		}
 	}

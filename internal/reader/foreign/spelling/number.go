@@ -24,7 +24,7 @@ func (*Dialect) IsMissing(cell []byte) bool {
 	if len(cell) == 0 || cell[0] == '[' && cell[len(cell)-1] == ']' {
 		return true
 	}
-	return !isDigit(cell[0]) && isOneOf(cell, missingWords...)
+	return !csvlog.IsDigit(cell[0]) && isOneOf(cell, missingWords...)
 }
 
 func isOneOf(cell []byte, words ...string) bool {
@@ -39,8 +39,6 @@ func (*Dialect) Flag(cell []byte) (on bool, err error) {
 	}
 	return on, nil
 }
-
-func isDigit(b byte) bool { return b-'0' <= 9 }
 
 // cutNumber splits a trimmed cell into the digits and marks of its number,
 // its exponent, and the unit after them.

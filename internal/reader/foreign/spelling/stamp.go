@@ -49,13 +49,13 @@ func (d *Dialect) Stamp(cell []byte) (csvlog.Stamp, error) {
 		return csvlog.NoStamp, nil
 	}
 	// This spares a program's output the patterns below.
-	if len(cell) == 0 || !isDigit(cell[0]) && !HasClock(cell) {
+	if len(cell) == 0 || !csvlog.IsDigit(cell[0]) && !HasClock(cell) {
 		return csvlog.Stamp{}, errNotTime
 	}
 	if m := compactStamp.FindSubmatch(cell); m != nil {
 		return d.parseSpelledTime(fmt.Sprintf("%s/%s/%s %s:%s:%s", m[1], m[2], m[3], m[4], m[5], m[6]))
 	}
-	if isDigit(cell[0]) && !bytes.ContainsAny(cell, ":/-") {
+	if csvlog.IsDigit(cell[0]) && !bytes.ContainsAny(cell, ":/-") {
 		micros, err := d.UnixTime(cell)
 		return csvlog.Stamp{Micros: micros}, err
 	}
