@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"gputrack/internal/testlog"
 )
 
 func TestAProcessCountsWhereTheEarlierLogTrackedNone(t *testing.T) {
@@ -50,6 +52,35 @@ func TestSpansThatASortHasTornApartCountOnce(t *testing.T) {
 		if g := mustRun(t, requestFor(t, spanHeader+strings.Join(rows, ""))).GPUs[0]; g.Polls != 121 || g.Usage.WattHours()*3600 != 12000 {
 			t.Errorf("%v polls and %v J from\n%s", g.Polls, g.Usage.WattHours()*3600, strings.Join(rows, ""))
 		}
+	}
+}
+
+// workLog has a row a minute from a second on, of a GPU that draws 300 W. Each whole minute reports 100 more of the unit.
+func workLog(second, rows int, unit string, missingRow int) string {
+	state := func(_, step int) testlog.State {
+		return testlog.State{
+			Memory: 1000, Power: 300, Util: 90, Phase: "solve", Unrecorded: step == missingRow,
+			Done: float64(100 * (second/60 + step)), Unit: unit, Age: time.Duration(second%60) * time.Second,
+		}
+	}
+	start := march.Add(time.Duration(second) * time.Second)
+	return textOf(testlog.Log{GPUs: 1, Start: start, Step: time.Minute, Steps: rows, State: state}, false)
+}
+
+func TestWorkHasItsEnergyWhicheverLogIsPrimary(t *testing.T) {
+	const none = -1
+	for name, logs := range map[string][]string{
+		"all of it is the other's":     {workLog(0, 13, "", none), workLog(30, 11, "steps", none)},
+		"the other ends within a row":  {workLog(0, 6, "", none), workLog(30, 11, "steps", none)},
+		"it fills a hole in the other": {workLog(0, 13, "", 3), workLog(30, 11, "steps", none)},
+		"the other fills a hole in it": {workLog(0, 11, "steps", 3), workLog(60, 11, "steps", none)},
+	} {
+		request := requestFor(t, logs...)
+		request.By = ByPhase
+		r := mustRun(t, request)
+		ofRun, ofPhase := r.Runs[0].Work.Main(), r.Groups[0].Work.Main()
+		got := []float64{ofRun.Done, ofRun.JoulesPerUnit(), ofPhase.JoulesPerUnit()}
+		expectFigures(t, name, got, []float64{1000, 180, 180}, 1e-9)
 	}
 }
 

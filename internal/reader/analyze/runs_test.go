@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"gputrack/internal/csvlog"
 	"gputrack/internal/reader/window"
 	"gputrack/internal/stats"
 )
@@ -62,6 +63,25 @@ func TestWorkOutsideTheWindowIsWork(t *testing.T) {
 			t.Errorf("with PID %q, EverOccupied is %v", pid, g.EverOccupied)
 		}
 	}
+}
+
+func TestAnIdleInstanceOfAUsedBoardIsAmongTheUsedGPUs(t *testing.T) {
+	otherBoard := strings.ReplaceAll(spans("MIG-c", "", "1", 0, 60), ",A,", ",B,")
+	request := requestFor(t, spanHeader+spans("MIG-a", "7", "1", 0, 60), spanHeader+spans("MIG-b", "", "1", 90, 150), spanHeader+otherBoard)
+	request.RunGPUs = true
+	var used []string
+	for _, g := range mustRun(t, request).Runs[0].UsedGPUs() {
+		used = append(used, g.ID)
+	}
+	if fmt.Sprint(used) != "[MIG-a MIG-b]" {
+		t.Errorf("the used GPUs are %v", used)
+	}
+}
+
+func TestTimeInWhichALostGPUGaveNoAnswerIsMissing(t *testing.T) {
+	lost := fmt.Sprintf("%s,%d,0,0,A,,,,,,,,,,1,gpu_lost|stop\n", atMinute(10).Format(csvlog.TimeLayout), atMinute(10).Unix())
+	g := mustRun(t, requestFor(t, spanHeader+spans("", "7", "1", 0, 60, 120)+lost)).GPUs[0]
+	expectFigures(t, "coverage and joules", []float64{g.Usage.Coverage(), g.Usage.WattHours() * 3600}, []float64{0.2, 12000}, 1e-12)
 }
 
 func TestHundredsOfLogsSideBySide(t *testing.T) {

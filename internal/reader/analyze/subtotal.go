@@ -36,6 +36,7 @@ type subtotal struct {
 	Figures
 	ledger      ledger
 	period      observe.Period
+	covered     stats.Intervals // This is its period without what other logs or phases had of it. See cover.
 	time        int64
 	repeats     int // Its phase began so often.
 	cutByWindow bool
@@ -207,6 +208,7 @@ func (s *subtotal) addSummaries(o *observe.Observation, when stats.Interval) {
 		return
 	}
 	s.period.Include(when, o.Offset)
+	s.cover(when)
 	if s.keepsProcesses {
 		s.gpu.Covered.Add(when)
 	}
@@ -220,6 +222,15 @@ func (s *subtotal) addSummaries(o *observe.Observation, when stats.Interval) {
 	}
 	if s.node != nil {
 		s.node.add(o)
+	}
+}
+
+// cover adds to the subtotal's times. A phase may come a million times, so beyond a few they become one.
+func (s *subtotal) cover(when stats.Interval) {
+	const mostIntervals = 16
+	s.covered.Add(when)
+	if len(s.covered) > mostIntervals {
+		s.covered = append(s.covered[:0], s.period.Interval())
 	}
 }
 

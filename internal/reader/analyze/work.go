@@ -204,11 +204,10 @@ func sumInOrder(terms []float64) (sum float64) {
 // time. That is exact while each row has a bin, and later errs by a part of one bin at each end of a count.
 func (r *openRun) estimateJoules(s *subtotal, counted stats.Intervals, workTime int64) float64 {
 	g := r.gpus[s.device]
-	charged := g.Covered
+	charged := s.partOf(g.Covered)
 	if r.run.Basis == ProcessTimes {
-		charged = g.open.inUse
+		charged = s.partOf(g.open.inUse)
 	}
-	charged = charged.Within(s.period.Interval())
 	var all, inside stats.Summary
 	for bin := range g.Bins.Len() {
 		watts := g.Bins.Cell(bin, PowerBins).Mean()
@@ -224,6 +223,14 @@ func (r *openRun) estimateJoules(s *subtotal, counted stats.Intervals, workTime 
 	// A phase may also have come in the counted time without a report. Then it was at work for less.
 	hours := min(hoursInside, float64(workTime)/float64(stats.Hour))
 	return s.Charged.Joules() * hours / s.Charged.Hours() * inside.Mean() / all.Mean()
+}
+
+// partOf returns those of the times that the subtotal has.
+func (s *subtotal) partOf(times stats.Intervals) (part stats.Intervals) {
+	for _, own := range s.covered {
+		part = append(part, times.Within(own)...)
+	}
+	return part
 }
 
 // mostPlottedRuns bounds memory. The throughput of more runs would be only specks in a plot.
