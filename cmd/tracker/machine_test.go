@@ -125,7 +125,7 @@ func TestStoppedTrackerMakesNothingUp(t *testing.T) {
 	n.play("gpu")
 	tracker := n.record()
 	n.awaitRows(3)
-	tracker.signal(syscall.SIGSTOP)
+	n.freeze(tracker.Process.Pid)
 	stopped := time.Now()
 	time.Sleep(2 * time.Second)
 	continued := time.Now()

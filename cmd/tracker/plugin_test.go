@@ -187,7 +187,7 @@ func TestEventsGoOnWithoutATrackerThatHangs(t *testing.T) {
 	n := newNode(t)
 	n.play("gpu")
 	p := n.trace(syncPlugin, "mem_used").do("start", "event")
-	n.must(syscall.Kill(p.trackers()[0], syscall.SIGSTOP))
+	n.freeze(p.trackers()[0])
 	p.do("event", "event").finish(1)
 	p.wantSaid(1, "does not answer")
 	if times, _ := p.series(memory0); len(times) != 1 {

@@ -89,18 +89,19 @@ func TestPhasesShorterThanThePollGetTheirOwnEnergy(t *testing.T) {
 	tracker := n.tracker("-a", "-o", "log.csv")
 	n.awaitRows(1)
 	marks := n.markFile()
-	markAt := func(at time.Time, format string, args ...any) {
+	markAt := func(at time.Time, phase string) {
 		time.Sleep(time.Until(at))
-		fmt.Fprintf(marks, format+"\n", args...)
+		fmt.Fprintln(marks, phase)
+		// Two marks that a busy tracker finds together would make one phase.
+		n.awaitRows(1, "note~phase "+phase+" begins")
 	}
 	start := time.Now().Truncate(period).Add(period)
 	for i := range cycles {
-		markAt(start, "low%d", i)
-		markAt(start.Add(lowTime), "high%d", i)
+		markAt(start, fmt.Sprint("low", i))
+		markAt(start.Add(lowTime), fmt.Sprint("high", i))
 		start = start.Add(period)
 	}
 	markAt(start, "end")
-	n.awaitRows(1, "note~phase end begins")
 	tracker.stop()
 
 	// A busy machine delivers marks late, so each phase is held to the energy between its own ends.

@@ -57,6 +57,20 @@ func (l *listener) finish() {
 
 func (p *process) signalGroup(sig syscall.Signal) { p.n.must(syscall.Kill(-p.Process.Pid, sig)) }
 
+// freeze returns once all threads of a process have stopped, which on a busy machine is long after the signal.
+func (n *node) freeze(pid int) {
+	n.Helper()
+	n.must(syscall.Kill(pid, syscall.SIGSTOP))
+	n.await("the process to stop", func() bool {
+		threads, err := procfs.AllThreads(pid)
+		n.must(err)
+		return !slices.ContainsFunc(threads, func(thread procfs.Proc) bool {
+			stat, _ := thread.Stat()
+			return stat.State != "T"
+		})
+	})
+}
+
 // signalEach goes through the chosen processes of a session one by one, as pkill does.
 func (p *process) signalEach(sig syscall.Signal, chosen func(procfs.Proc) bool) []procfs.Proc {
 	processes, err := procfs.AllProcs()
@@ -183,7 +197,7 @@ func TestCommandKeepsTheTerminalAndGetsCtrlCOnce(t *testing.T) {
 	keyboard.WriteString("hello\n")
 	tracker.awaitOutput("read hello")
 	// With the tracker held back, a second SIGINT could not merge with the first.
-	tracker.signal(syscall.SIGSTOP)
+	n.freeze(tracker.Process.Pid)
 	keyboard.WriteString("\x03")
 	tracker.awaitOutput("interrupted")
 	tracker.signal(syscall.SIGCONT)
