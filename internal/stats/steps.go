@@ -7,12 +7,17 @@ import (
 
 // This file finds the rhythm in a series of polls.
 
+// IsPrecise reports whether a time has digits that two different polls hardly share.
+func IsPrecise(at int64) bool { return at%Second != 0 }
+
+func distance(a, b int64) int64 { return max(a-b, b-a) }
+
 // StepsAround returns the shorter of the steps before and after times[start:end], and the longest within.
 // A step back counts by its size.
 func StepsAround(times []int64, start, end int) (pause, longest int64) {
 	pause = math.MaxInt64
 	for i := max(1, start); i <= min(end, len(times)-1); i++ {
-		step := max(times[i]-times[i-1], times[i-1]-times[i])
+		step := distance(times[i], times[i-1])
 		if i == start || i == end {
 			pause = min(pause, step)
 		} else {
@@ -26,7 +31,7 @@ func StepsAround(times []int64, start, end int) (pause, longest int64) {
 func Tick(times []int64) int64 {
 	tick := Minute
 	for _, t := range times {
-		if t%Second != 0 {
+		if IsPrecise(t) {
 			return Second / 50
 		}
 		if t%Minute != 0 {
@@ -94,8 +99,8 @@ func isUneven(round []int64, tick int64) bool {
 	return sharesAndSkips || nextToLongest-shortest > max(tick, nextToLongest/4)
 }
 
-// roundSize returns after how many the steps come again, or 1. A step is
-// then far more like the one a round earlier than like the one before it.
+// roundSize returns the number of steps in a round, or 1 if the steps do not repeat.
+// They repeat if each is far more like the one a round earlier than like the one before it.
 func roundSize(steps []int64, most int, tick int64) int {
 	const leastRounds = 5
 	// One gap in the log must not outweigh all other steps.
@@ -104,7 +109,7 @@ func roundSize(steps []int64, most int, tick int64) int {
 	meanChange := func(lag int) float64 {
 		var sum int64
 		for i := lag; i < len(steps); i++ {
-			sum += min(max(steps[i]-steps[i-lag], steps[i-lag]-steps[i]), mostChange)
+			sum += min(distance(steps[i], steps[i-lag]), mostChange)
 		}
 		return float64(sum) / float64(len(steps)-lag)
 	}

@@ -10,6 +10,7 @@ import (
 	"gputrack/internal/reader/observe"
 	"gputrack/internal/reader/timeline"
 	"gputrack/internal/reader/window"
+	"gputrack/internal/stats"
 	"gputrack/internal/words"
 )
 
@@ -235,7 +236,7 @@ func mayBeCopy(a, b *timeline.Source) bool {
 	if !first.Known() || first != b.Rows.First || a.Unpacked() == b.Unpacked() {
 		return false
 	}
-	return timeline.IsPrecise(first.Micros) || a.RepeatsReadingsOf(b)
+	return stats.IsPrecise(first.Micros) || a.RepeatsReadingsOf(b)
 }
 
 func (w *warnings) explainEnergy(d *device) {

@@ -133,7 +133,7 @@ func (in *inputs) leaveOutCopies() (err error) {
 		case i < 0 || !s.Guessed:
 			originals[key] = append(alike, s)
 		// Two nodes can share whole seconds and a steady power, as when both are idle, but not the same course.
-		case timeline.IsPrecise(s.Rows.First.Micros) || s.PowerVaries():
+		case stats.IsPrecise(s.Rows.First.Micros) || s.PowerVaries():
 			return "is a copy of " + alike[i].Name
 		case err == nil:
 			err = fmt.Errorf("%s has the same times and readings as %s, and no UUIDs to tell a copy from another node's log; "+

@@ -157,7 +157,7 @@ func (a *aggregator) enter(s *subtotal, seg *timeline.Segment, l *observe.Labels
 		if !s.isOfRun() {
 			s.gpu, s.node = s.run.shareOf(d), nil
 		}
-		if s.countsFor&forGPU != 0 && a.request.Plots {
+		if s.countsForGPU() && a.request.Plots {
 			s.node = a.nodeOf(l.Host)
 		}
 		if a.series != nil && !s.isOfRun() {

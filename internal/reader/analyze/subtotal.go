@@ -36,7 +36,7 @@ type subtotal struct {
 	Figures
 	ledger      ledger
 	period      observe.Period
-	covered     stats.Intervals // This is its period without what other logs or phases had of it. See cover.
+	covered     stats.Intervals // This is the time of its segments. Other logs or phases may have had the rest of its period.
 	time        int64
 	repeats     int // Its phase began so often.
 	cutByWindow bool
@@ -225,7 +225,7 @@ func (s *subtotal) addSummaries(o *observe.Observation, when stats.Interval) {
 	}
 }
 
-// cover adds to the subtotal's times. A phase may come a million times, so beyond a few they become one.
+// cover adds some time to s.covered. A phase may come a million times, so the whole period replaces too many intervals.
 func (s *subtotal) cover(when stats.Interval) {
 	const mostIntervals = 16
 	s.covered.Add(when)

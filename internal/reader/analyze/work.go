@@ -225,7 +225,7 @@ func (r *openRun) estimateJoules(s *subtotal, counted stats.Intervals, workTime 
 	return s.Charged.Joules() * hours / s.Charged.Hours() * inside.Mean() / all.Mean()
 }
 
-// partOf returns those of the times that the subtotal has.
+// partOf returns the part of some times that the subtotal covers.
 func (s *subtotal) partOf(times stats.Intervals) (part stats.Intervals) {
 	for _, own := range s.covered {
 		part = append(part, times.Within(own)...)

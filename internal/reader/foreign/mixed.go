@@ -164,7 +164,7 @@ func (m *mixCheck) Flush() error {
 	return m.Stage.Flush()
 }
 
-// gpusBehind returns how many GPUs the polls under one name seem to be of.
+// gpusBehind returns the number of GPUs that seem to share one name.
 func gpusBehind(polls []poll, name gpuName) int {
 	const mostGPUs, mostSlowWriters = 64, 4
 	slices.SortFunc(polls, byTime)
@@ -172,7 +172,7 @@ func gpusBehind(polls []poll, name gpuName) int {
 	for i, p := range polls {
 		// Two nodes share a whole second by chance, but not a fraction of one and the reading too.
 		repeats := i > 0 && p.time == polls[i-1].time && p.reading == polls[i-1].reading
-		isCopy := repeats && name.id != "" && p.time%stats.Second != 0
+		isCopy := repeats && name.id != "" && stats.IsPrecise(p.time)
 		if !isCopy {
 			times = append(times, p.time)
 		}
@@ -186,15 +186,15 @@ func gpusBehind(polls []poll, name gpuName) int {
 		// Many polls that are seconds apart are one of several equal runs of the logger.
 		return standsApart && (longest < stats.Second || size <= mostSlowWriters)
 	})
-	if size > 1 || takeTurns(polls) {
+	if size > 1 || readingsAlternate(polls) {
 		return max(size, 2)
 	}
 	return stats.Writers(times, mostGPUs)
 }
 
-// takeTurns reports whether the readings are two series. One GPU whose program swings in step with
+// readingsAlternate reports whether the readings are two series. One GPU whose program swings in step with
 // the polls looks the same, but is far rarer, and taking two nodes for it would halve the energy.
-func takeTurns(polls []poll) bool {
+func readingsAlternate(polls []poll) bool {
 	// Noise can hide two levels that are close, but it does not go up and down in turn for so long.
 	const longZigzag = 40
 	direction := func(i int) float64 {

@@ -147,7 +147,7 @@ type sample struct {
 	layout    *csvlog.Layout
 	rows      [][][]byte
 	cells     int // The last line of numbers has so many.
-	fragments int // So many rows have a line below them that lacks only their first or last cells.
+	fragments int // So many lines lack only a row's first or last cells.
 	dates     [][]byte
 	beginning int   // This is where the last date above the header stands, or else the first row.
 	rounds    []int // These are the first rows below each date.

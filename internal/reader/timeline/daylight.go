@@ -43,9 +43,6 @@ func isNightOfChange(at int64) bool {
 // isUndated reports whether a time is in the year that stands in for an unknown one. Any of its nights may be that night.
 func isUndated(at int64) bool { return time.UnixMicro(at).UTC().Year() == 2000 }
 
-// IsPrecise reports whether a time has digits that two different polls hardly share.
-func IsPrecise(at int64) bool { return at%stats.Second != 0 }
-
 // endsOfRepeatedHour returns those of some sorted ends that a part of single polls continues an hour earlier.
 func (p *part) endsOfRepeatedHour(ends []partEnd) (repeated []partEnd, err error) {
 	if !p.unzoned {
@@ -72,8 +69,9 @@ func (p *part) endsOfRepeatedHour(ends []partEnd) (repeated []partEnd, err error
 
 // isCopyOf reports whether the part has rows of another, as far as their first and last rows and their sums show.
 func (p *part) isCopyOf(other *part) bool {
-	sharesPreciseTime := p.From == other.From && IsPrecise(p.From) || p.To == other.To && IsPrecise(p.To)
-	return sharesPreciseTime || p.hasReadingsOf(other)
+	sharesStart := p.From == other.From && stats.IsPrecise(p.From)
+	sharesEnd := p.To == other.To && stats.IsPrecise(p.To)
+	return sharesStart || sharesEnd || p.hasReadingsOf(other)
 }
 
 func (p *part) hasReadingsOf(other *part) bool {

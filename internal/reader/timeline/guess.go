@@ -33,7 +33,7 @@ func hasUUID(o *observe.Observation) bool { return o.Device.File == "" }
 func (s *logSplitter) guessTransition(o *observe.Observation, back int64) transition {
 	fitsChange := o.Offset == observe.NoZone && fitsRepeatedHour(o.From+back, o.From, s.latestStep)
 	mayRepeatHour := fitsChange && isNightOfChange(o.From)
-	if o.From == s.began && (IsPrecise(o.From) || !mayRepeatHour) {
+	if o.From == s.began && (stats.IsPrecise(o.From) || !mayRepeatHour) {
 		return nextLog // A copy was joined without its header.
 	}
 	s.stepsBack++

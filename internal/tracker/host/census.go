@@ -62,7 +62,7 @@ type census struct {
 	lookedAt uint64
 	// expected is counted already, and may still turn up in a parent's counters.
 	expected counters
-	// heirs are the processes in whose counters that would be.
+	// heirs are the processes in which it may turn up: the nearest ancestors of the children that are gone.
 	heirs []*process
 }
 
@@ -154,15 +154,21 @@ func (c *census) countOnce(l *look, present map[int]*process) {
 	missing := c.expected.beyond(ofWaiters)
 	ofWaiters = ofWaiters.beyond(c.expected)
 
-	// An heir that has ended itself passes it on only when its own parent waits.
-	endedHeirs := slices.DeleteFunc(c.heirs, func(p *process) bool { return present[p.PID] == p && !p.Ended() })
-	if len(endedHeirs) > 0 {
+	// If an heir has ended too, what is missing turns up only when the heir's own parent waits.
+	anyHeirEnded := false
+	for _, heir := range c.heirs {
+		isGone := present[heir.PID] != heir
+		anyHeirEnded = anyHeirEnded || isGone || heir.Ended()
+		if !isGone && heir.Ended() {
+			heirs = append(heirs, heir) // A zombie stays an heir until it is reaped.
+		}
+	}
+	c.heirs = heirs
+	if anyHeirEnded {
 		counted.add(missing)
 	} else {
 		l.unwaitedTicks = missing[childTicks]
 	}
-	zombies := slices.DeleteFunc(endedHeirs, func(p *process) bool { return present[p.PID] != p })
-	c.heirs = append(heirs, zombies...)
 
 	l.add(ofWaiters.beyond(counted))
 	c.expected = counted.beyond(ofWaiters)

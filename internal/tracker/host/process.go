@@ -15,7 +15,7 @@ type process struct {
 	isTracker bool
 
 	counters counters
-	// rise is that of the counters since the look before.
+	// rise is how far the counters have risen since the look before.
 	rise counters
 	// hiddenIO is set if its bytes cannot be read: it is another user's, or a zombie.
 	hiddenIO bool

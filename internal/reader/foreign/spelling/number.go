@@ -52,7 +52,7 @@ func isOfMantissa(r rune) bool {
 	return r >= '0' && r <= '9' || strings.ContainsRune(".,'’", r) || unicode.IsSpace(r)
 }
 
-// isOfExponent takes no unit's first letter. It leaves the order of an exponent's parts to strconv.
+// isOfExponent can take any e, since no unit begins with one. strconv checks the order of an exponent's parts.
 func isOfExponent(r rune) bool { return strings.ContainsRune("eE+-0123456789", r) }
 
 // decimalMarkOf returns the decimal mark that a number shows by itself, or 0 for one such as 1234.
